@@ -1,0 +1,3 @@
+from pm25cli.cli.main import main
+
+main()

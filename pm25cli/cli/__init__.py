@@ -1,0 +1,1 @@
+"""The `pm25` command: it parses, calls and prints."""

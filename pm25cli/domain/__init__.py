@@ -1,0 +1,1 @@
+"""The product's vocabulary as types: variables, stations, time, standards, settings, errors."""

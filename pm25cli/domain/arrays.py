@@ -1,0 +1,35 @@
+"""Array types, and arithmetic that treats NaN as a gap."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.floating[Any]]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+
+
+def filled(values: FloatArray, fallback: FloatArray | float = 0.0) -> FloatArray:
+    return np.where(np.isnan(values), fallback, values)
+
+
+def quotient(total: FloatArray, count: FloatArray | IntArray) -> FloatArray:
+    """`total / count`, and a gap where nothing was counted."""
+    return total / np.where(count > 0, count, np.nan).astype(total.dtype)
+
+
+def known_mean(
+    values: FloatArray, axis: int | tuple[int, ...], weights: FloatArray | float = 1
+) -> FloatArray:
+    """The mean of what is not a gap. Unlike `nanmean` it takes weights, and all gaps is no warning."""
+    counted = (~np.isnan(values)).astype(values.dtype) * weights
+    return quotient((filled(values) * counted).sum(axis), counted.sum(axis))
+
+
+def carried_forward(values: FloatArray, axis: int) -> FloatArray:
+    """Each gap takes the last value before it along `axis`; leading gaps stay."""
+    shape = [-1 if other == axis % values.ndim else 1 for other in range(values.ndim)]
+    steps = np.arange(values.shape[axis]).reshape(shape)
+    last = np.maximum.accumulate(np.where(np.isnan(values), 0, steps), axis)
+    return np.take_along_axis(values, last, axis)

@@ -1,0 +1,59 @@
+"""`pm25.toml` as types."""
+
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import Field, field_validator
+
+from pm25cli.domain.errors import suggestion
+from pm25cli.domain.settings.fetch import FetchSettings
+from pm25cli.domain.settings.section import Section
+
+LONGEST_HORIZON = 384
+"""Sixteen days, where weather forecasts end."""
+
+
+class FeatureSettings(Section):
+    source_precedence: tuple[str, ...] = (
+        "import",
+        "*",
+        "cnemc",
+        "quotsoft",
+        "openaq",
+        "uci",
+        "era5",
+        "open-meteo-archive",
+    )
+    """Which source wins where several have a value. `*` stands for those not named."""
+    region_radius_km: float = Field(250, gt=0)
+    region_stations: int = Field(12, ge=1, le=64)
+
+
+class TrainingSettings(Section):
+    model: str = "boxnet"
+    horizon: int = Field(192, ge=1, le=LONGEST_HORIZON)
+    seed: int = Field(0, ge=0, lt=2**31)
+    max_station_hours: int = Field(28_000_000, ge=10_000)
+    """Bounds memory: a larger history gives up its oldest hours. Two years of 1,600 stations fit."""
+
+
+class Settings(Section):
+    timezone: str
+    simulated: bool = False
+    """Marks everything written from this workspace as coming from simulated data."""
+    fetch: FetchSettings = FetchSettings()
+    features: FeatureSettings = FeatureSettings()
+    training: TrainingSettings = TrainingSettings()
+    models: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Each model's own options by its name, which that model checks."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        try:
+            ZoneInfo(zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f'"{zone}" is not a time zone. {suggestion(zone, available_timezones())}'
+            ) from None
+        return zone

@@ -1,0 +1,1 @@
+"""Backtests, verification and scores."""

@@ -1,0 +1,1 @@
+"""Quality flags, weather brought to stations, the feature store, and windows."""

@@ -1,0 +1,1 @@
+"""Predictions turned into products: intervals, daily means, exceedance, categories."""

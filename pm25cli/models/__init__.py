@@ -1,0 +1,1 @@
+"""Models that fit to windows, predict from windows, save and load."""

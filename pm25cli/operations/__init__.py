@@ -1,0 +1,1 @@
+"""Whole jobs: setting up, importing, fetching, the cron cycle and status."""

@@ -1,0 +1,1 @@
+"""CSV, NetCDF, plots and the HTML report."""

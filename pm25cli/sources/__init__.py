@@ -1,0 +1,1 @@
+"""Outside services and file formats, each turned into tidy tables or grids."""

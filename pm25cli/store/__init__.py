@@ -1,0 +1,1 @@
+"""What sources gave and what was issued, kept as Parquet by month."""

@@ -1,0 +1,1 @@
+"""Splitting, fitting, calibrating and promoting, and the studies that retrain."""
