@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from pm25cli.domain.presets import CHINA_ZONE, PRESETS
+from pm25cli.store.workspace import Workspace
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "pm25"
+SERVICES = ["CNEMC", "QUOTSOFT", "OPEN_METEO", "OPENAQ", "MODIS", "UCI"]
+NOBODY_LISTENS = "http://127.0.0.1:9"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test may reach a real service, or the developer's own workspace and keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("PM25_", "CDSAPI_"))]:
+            if name != "PM25_TEST_DATA":
+                patch.delenv(name)
+        home = tmp_path_factory.mktemp("home")
+        patch.setenv("XDG_DATA_HOME", str(home))
+        patch.setenv("CDSAPI_RC", str(home / "no-cdsapirc"))
+        patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        for name in ["CDSAPI_URL", *(f"PM25_{service}_URL" for service in SERVICES)]:
+            patch.setenv(name, NOBODY_LISTENS)
+        yield
+
+
+@pytest.fixture(scope="session")
+def pm25():
+    """Run the installed command, check its exit code, and return the process with `.output` added."""
+
+    def run(*arguments, workspace=None, code=0, env=None, cwd=None):
+        root = workspace.root if isinstance(workspace, Workspace) else workspace
+        where = ["--workspace", root] if root else []
+        result = subprocess.run(
+            [COMMAND, *map(str, [*arguments, *where])],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+            cwd=cwd,
+        )
+        result.output = result.stdout + result.stderr
+        assert "Traceback" not in result.output, result.output
+        assert result.returncode == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder that holds `uci-beijing`, `beijing-archive` and the other public data sets."""
+    if not os.environ.get("PM25_TEST_DATA"):
+        pytest.skip("PM25_TEST_DATA does not name the folder of public data sets")
+    return Path(os.environ["PM25_TEST_DATA"])
+
+
+@pytest.fixture
+def beijing(tmp_path):
+    """An empty workspace with Beijing's twelve stations."""
+    return Workspace.create(tmp_path / "beijing", PRESETS["beijing"], CHINA_ZONE)
