@@ -1,0 +1,114 @@
+"""Station lists as agencies publish them and as people type them."""
+
+import logging
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.stations import Network, Station, spelling
+from pm25cli.sources.archives import read_limited
+from pm25cli.sources.tables.files import read_sheets
+from pm25cli.sources.tables.findings import Findings
+from pm25cli.sources.tables.headings import CLOCKS, MEASURED, Heading, columns_of, interpret, understand
+from pm25cli.sources.tables.numbers import GAPS, normal, read_degrees
+from pm25cli.sources.tables.sheet import TOTALS, Sheet, quoted
+
+log = logging.getLogger(__name__)
+
+MOST_BYTES = 20 * 2**20
+NAMING = ("station", "name", "alias", "city")
+YES = {"y", "yes", "true", "t", "1", "1.0", "x", "是", "✓", "background"}
+NO = {"n", "no", "false", "f", "0", "0.0", "否"}
+
+
+def read_station_list(path: Path) -> Network:
+    """The stations of a CSV, Excel or Parquet file. Rows without a position are left out with a warning."""
+    with path.open("rb") as file:
+        sheets = read_sheets(read_limited(file, str(path), MOST_BYTES), str(path), understand)
+    tables = [(sheet, interpret(sheet.header, {})) for sheet in sheets]
+    findings = [list_in(*table) for table in [t for t in tables if has_positions(t[1])] or tables[:1]]
+    for note in (note for found in findings for note in found.notes):
+        log.warning("%s", note)
+    return Network(dict.fromkeys(station for found in findings for station in found.listed or ()))
+
+
+def has_positions(headings: Mapping[int, Heading]) -> bool:
+    return bool(columns_of(headings, "latitude") and columns_of(headings, "longitude"))
+
+
+def is_station_list(headings: Mapping[int, Heading]) -> bool:
+    dated = columns_of(headings, *CLOCKS, "year") and columns_of(headings, *MEASURED, "value")
+    return bool(columns_of(headings, "latitude", "longitude")) and not dated
+
+
+def list_in(sheet: Sheet, headings: Mapping[int, Heading]) -> Findings:
+    naming = columns_of(headings, *NAMING)
+    needed = {"station": naming} | {role: columns_of(headings, role) for role in ("latitude", "longitude")}
+    if absent := [role for role, found in needed.items() if not found]:
+        raise Pm25Error(
+            f"{sheet.name} has no {absent[0]} column, only {quoted(', '.join(sheet.header))}. "
+            "A station list needs the columns station, latitude and longitude."
+        )
+    cells = {column: sheet.texts(column) for column in headings}
+    # An agency's code identifies a station better than its name, or a column that numbers the rows.
+    counter = [str(number + 1) for number in range(len(sheet))]
+    key = min(naming, key=lambda c: (cells[c] == counter and headings[c].rank > 0, not any(cells[c])))
+    names = [c for c in columns_of(headings, "name", "station", "alias") if c != key and cells[c] != counter]
+
+    def cell(row: int, role: str) -> str:
+        return next((cells[column][row] for column in columns_of(headings, role)), "")
+
+    stations: dict[str, Station] = {}
+    unplaced = []
+    for row, identifier in enumerate(cells[key]):
+        if identifier == sheet.header[key]:
+            continue
+        texts = cell(row, "latitude"), cell(row, "longitude")
+        if not any(character.isdigit() for character in "".join(texts)) or normal(identifier) in TOTALS:
+            unplaced += [row] if identifier.strip("`") else []
+            continue
+        if not identifier:
+            raise sheet.error(row, f"column {quoted(sheet.header[key])} is empty. Give the station an id.")
+        others = list(dict.fromkeys(filter(None, (cells[column][row] for column in names))))
+        named = bool(cell(row, "name")) and headings[key].role != "name"
+        station = Station(
+            identifier,
+            *position(sheet, row, *texts),
+            name=others[0] if named else identifier if headings[key].role == "name" else "",
+            city=cell(row, "city"),
+            background=_yes(sheet, row, cell(row, "background")),
+            city_mean=headings[key].role == "city" or _yes(sheet, row, cell(row, "city_mean")),
+            aliases=tuple(others[named:]),
+        )
+        if stations.setdefault(spelling(identifier), station) != station:
+            raise sheet.error(row, f"station {quoted(identifier)} is listed twice. Give each its own id.")
+    if not stations:
+        raise Pm25Error(f"{sheet.name} lists no station with a latitude and a longitude. Add one a row.")
+    findings = Findings("station list", listed=Network(stations.values()))
+    if unplaced:
+        shown = ", ".join(
+            f"{cells[key][row]} ({sheet.line_word} {sheet.lines[row]})" for row in unplaced[:12]
+        )
+        findings.notes.append(f"{sheet.name}: left out {len(unplaced)} row(s) without a position: {shown}.")
+    return findings
+
+
+def position(sheet: Sheet, row: int, latitude: str, longitude: str) -> tuple[float, float]:
+    """Degrees north and east. Longitudes from 180 to 360 are west of Greenwich."""
+    found = []
+    for role, text, limit in (("latitude", latitude, 90), ("longitude", longitude, 360)):
+        degrees = read_degrees(text)
+        if degrees is None or math.isnan(degrees):
+            raise sheet.error(row, f"{quoted(text)} is not a {role}. Write degrees, such as 39.93.")
+        if not -min(limit, 180) <= degrees <= limit:
+            raise sheet.error(row, f"{text} cannot be a {role}. Check whether the two columns are swapped.")
+        found.append(degrees)
+    return found[0], found[1] - 360 * (found[1] > 180)
+
+
+def _yes(sheet: Sheet, row: int, text: str) -> bool:
+    word = normal(text)
+    if word not in YES | NO and not GAPS.fullmatch(word):
+        raise sheet.error(row, f"{quoted(text)} is neither yes nor no. Write one of those, or nothing.")
+    return word in YES

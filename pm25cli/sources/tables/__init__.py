@@ -1,0 +1,1 @@
+"""Tables as people keep them: CSV, Excel and Parquet, wide or long, in many spellings and units."""
