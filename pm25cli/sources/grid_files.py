@@ -1,0 +1,92 @@
+"""Opening NetCDF, GRIB and zips of them, whatever the file is named."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from pm25cli.domain.errors import Pm25Error
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SIGNATURES = {
+    "netcdf": (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"),
+    "grib": (b"GRIB",),
+    "geotiff": (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+"),
+    "zip": (b"PK\x03\x04",),
+}
+LARGEST_MEMBER_BYTES = 20 * 2**30
+
+
+def format_of(path: Path) -> str | None:
+    with path.open("rb") as file:
+        start = file.read(4)
+    return next((name for name, signatures in SIGNATURES.items() if start in signatures), None)
+
+
+def extra(module: str, name: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Pm25Error(f'Reading this format needs an extra. Run `pip install "pm25cli[{name}]"`.') from None
+
+
+@contextmanager
+def reporting_unreadable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, PermissionError):
+        raise
+    except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise Pm25Error(f"{path.name} is cut short or damaged ({error}). Download it again.") from None
+
+
+def datasets_in(path: Path) -> Iterator["xr.Dataset"]:
+    """The file's data sets, unread. Each is open only until the next is asked for."""
+    import xarray as xr
+
+    match format_of(path):
+        case "netcdf":
+            with xr.open_dataset(path, engine="netcdf4", decode_timedelta=True, cache=False) as dataset:
+                _require_whole(path, dataset)
+                yield dataset
+        case "grib":
+            yield from _grib_datasets(path)
+        case "zip":
+            with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+                for member in archive.infolist():
+                    if member.file_size > LARGEST_MEMBER_BYTES:
+                        raise Pm25Error(f"{path.name} holds a file of over 20 GB. Download shorter periods.")
+                    file = Path(archive.extract(member, folder))
+                    if file.is_file() and format_of(file) in ("netcdf", "grib"):
+                        yield from datasets_in(file)
+        case _:
+            raise Pm25Error(f"{path.name} is neither NetCDF nor GRIB. Check what was downloaded.")
+
+
+def _require_whole(path: Path, dataset: "xr.Dataset") -> None:
+    """The library reads the missing end of a classic file as zeros, which unpack to plausible weather."""
+    with path.open("rb") as file:
+        classic = file.read(3) == b"CDF"
+    stored = sum(v.size * v.encoding["dtype"].itemsize for v in dataset.data_vars.values() if v.ndim > 1)
+    if classic and path.stat().st_size < stored:
+        raise EOFError("it is smaller than its own header says")
+
+
+def _grib_datasets(path: Path) -> list["xr.Dataset"]:
+    import xarray as xr
+
+    cfgrib, eccodes = extra("cfgrib", "grib"), extra("eccodes", "grib")
+    # No index file is written: the user's folder may be read-only.
+    options = {"indexpath": "", "read_keys": ["marsClass"], "errors": "raise"}
+    try:
+        with xr.set_options(use_new_combine_kwarg_defaults=True):
+            return cfgrib.open_datasets(str(path), backend_kwargs=options, decode_timedelta=True, cache=False)
+    except eccodes.GribInternalError as error:
+        raise ValueError(error) from None
