@@ -1,17 +1,17 @@
 """Station lists as agencies publish them and as people type them."""
 
 import logging
-import math
 from collections.abc import Mapping
 from pathlib import Path
 
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.stations import Network, Station, spelling
 from pm25cli.sources.archives import read_limited
+from pm25cli.sources.quotsoft_files import FILE_NAME
 from pm25cli.sources.tables.files import read_sheets
 from pm25cli.sources.tables.findings import Findings
 from pm25cli.sources.tables.headings import CLOCKS, MEASURED, Heading, columns_of, interpret, understand
-from pm25cli.sources.tables.numbers import GAPS, normal, read_degrees
+from pm25cli.sources.tables.numbers import GAPS, normal, read_position
 from pm25cli.sources.tables.sheet import TOTALS, Sheet, quoted
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,17 @@ def read_station_list(path: Path) -> Network:
     for note in (note for found in findings for note in found.notes):
         log.warning("%s", note)
     return Network(dict.fromkeys(station for found in findings for station in found.listed or ()))
+
+
+def looks_like_station_list(path: Path) -> bool:
+    """A quick look at a small file, which need not be readable at all."""
+    try:
+        if not path.is_file() or path.stat().st_size > 2**20 or FILE_NAME.search(path.name):
+            return False
+        sheets = read_sheets(path.read_bytes(), path.name, understand)
+    except (Pm25Error, OSError):
+        return False
+    return all(is_station_list(interpret(sheet.header, {})) for sheet in sheets)
 
 
 def has_positions(headings: Mapping[int, Heading]) -> bool:
@@ -74,7 +85,7 @@ def list_in(sheet: Sheet, headings: Mapping[int, Heading]) -> Findings:
         named = bool(cell(row, "name")) and headings[key].role != "name"
         station = Station(
             identifier,
-            *position(sheet, row, *texts),
+            *read_position(sheet, row, *texts),
             name=others[0] if named else identifier if headings[key].role == "name" else "",
             city=cell(row, "city"),
             background=_yes(sheet, row, cell(row, "background")),
@@ -92,19 +103,6 @@ def list_in(sheet: Sheet, headings: Mapping[int, Heading]) -> Findings:
         )
         findings.notes.append(f"{sheet.name}: left out {len(unplaced)} row(s) without a position: {shown}.")
     return findings
-
-
-def position(sheet: Sheet, row: int, latitude: str, longitude: str) -> tuple[float, float]:
-    """Degrees north and east. Longitudes from 180 to 360 are west of Greenwich."""
-    found = []
-    for role, text, limit in (("latitude", latitude, 90), ("longitude", longitude, 360)):
-        degrees = read_degrees(text)
-        if degrees is None or math.isnan(degrees):
-            raise sheet.error(row, f"{quoted(text)} is not a {role}. Write degrees, such as 39.93.")
-        if not -min(limit, 180) <= degrees <= limit:
-            raise sheet.error(row, f"{text} cannot be a {role}. Check whether the two columns are swapped.")
-        found.append(degrees)
-    return found[0], found[1] - 360 * (found[1] > 180)
 
 
 def _yes(sheet: Sheet, row: int, text: str) -> bool:

@@ -112,7 +112,7 @@ def _regular_rows(body: str, separator: str, width: int) -> pa.Table | None:
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
-            pyarrow.csv.ParseOptions(separator, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=["", "NA"],

@@ -112,7 +112,7 @@ def _readings(text: str, words: Mapping[str, float]) -> dict[str, float]:
     return readings
 
 
-def read_degrees(text: str) -> float | None:
+def _degrees(text: str) -> float | None:
     """A latitude or longitude: decimal, or degrees, minutes and seconds, with a sign or a hemisphere."""
     text = normal(text).replace(",", ".")
     if GAPS.fullmatch(text):
@@ -127,3 +127,16 @@ def read_degrees(text: str) -> float | None:
         return None
     size = sum(float(number or 0) / 60**power for power, number in enumerate(found.groups()[1:4]))
     return -size if {found[1], found[5]} & {"-", "s", "w"} else size
+
+
+def read_position(sheet: Sheet, row: int, latitude: str, longitude: str) -> tuple[float, float]:
+    """Degrees north and east. Longitudes from 180 to 360 are west of Greenwich."""
+    found = []
+    for role, text, limit in (("latitude", latitude, 90), ("longitude", longitude, 360)):
+        degrees = _degrees(text)
+        if degrees is None or np.isnan(degrees):
+            raise sheet.error(row, f"{quoted(text)} is not a {role}. Write degrees, such as 39.93.")
+        if not -min(limit, 180) <= degrees <= limit:
+            raise sheet.error(row, f"{text} cannot be a {role}. Check whether the two columns are swapped.")
+        found.append(degrees)
+    return found[0], found[1] - 360 * (found[1] > 180)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from pm25cli.domain.stations import Network
+from pm25cli.domain.time import Clock
+
 Period = Literal["hourly", "daily"]
 
 
@@ -35,3 +38,14 @@ class ImportOptions:
 
 
 DEFAULTS = ImportOptions()
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a file is read against."""
+
+    network: Network
+    clock: Clock
+    options: ImportOptions
+    run_delay_hours: int
+    weather_stations: Network | None = None

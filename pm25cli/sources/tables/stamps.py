@@ -16,7 +16,7 @@ from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
 from pm25cli.domain.errors import UsageError, suggestion
 from pm25cli.domain.time import EPOCH_DAY, YEARS, seconds
 from pm25cli.sources.tables.numbers import normal
-from pm25cli.sources.tables.sheet import Sheet, quoted
+from pm25cli.sources.tables.sheet import Sheet, distinct, quoted
 
 DAY = 86400
 NAN = float("nan")
@@ -86,6 +86,12 @@ def read_stamps(sheet: Sheet, columns: Mapping[str, int], date_format: str | Non
     if "minute" in columns:
         clock = clock + 60 * _whole(sheet, columns["minute"])
     return Stamps(stamps.day + 0 * clock, clock, np.where(np.isnan(offset), stamps.offset, offset))
+
+
+def holds_dates(sheet: Sheet, column: int) -> bool:
+    """Whether the first rows of a column such as `time` or `day` have dates, not just hours or numbers."""
+    words, _ = distinct(sheet.cells.column(column)[:50])
+    return any(not np.isnan(_stamp(word, None)[:2]).all() for word in words)
 
 
 def to_utc(sheet: Sheet, stamps: Stamps, zone: tzinfo, series: IntArray) -> IntArray:

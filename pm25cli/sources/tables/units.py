@@ -74,7 +74,7 @@ UNITS = {
     "boundary_layer_height": [Unit("m", spellings="米"), Unit("km", 1000), Unit("ft", 0.3048)],
     "radiation": [Unit("W/m2", spellings="Wm-2"), Unit("J/m2", 1 / 3600), Unit("MJ/m2", 1e6 / 3600)],
     "sunshine": [Unit("h", spellings="hours hr 小时"), Unit("min", 1 / 60), Unit("s", 1 / 3600)],
-    "ndvi": [Unit("1"), Unit("x10000", 1e-4)],
+    "ndvi": [Unit("1"), Unit("0.0001", 1e-4)],
     "night_light": [Unit("nW/cm2/sr")],
     WIND_DIRECTION: [Unit("degrees", spellings="deg degree 度")],
 }

@@ -1,0 +1,120 @@
+"""Which station, or which separate weather station, a table's rows and columns belong to."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePath
+
+import numpy as np
+
+from pm25cli.domain.arrays import IntArray
+from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.stations import Network, Station, spelling
+from pm25cli.domain.variables import LAND, POLLUTANTS
+from pm25cli.sources.tables.headings import Heading, columns_of
+from pm25cli.sources.tables.numbers import read_position
+from pm25cli.sources.tables.options import ImportOptions
+from pm25cli.sources.tables.sheet import Sheet, quoted
+
+UNKNOWN, UNNAMED = -1, -2
+
+
+@dataclass
+class Places:
+    """The stations that a table's names are looked up in."""
+
+    network: Network
+    separate: bool = False
+    """Whether these are weather stations, whose values are to be weighted to the workspace's."""
+    unknown: list[str] = field(default_factory=list)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {identifier: number for number, identifier in enumerate(self.network.ids)}
+
+    @cached_property
+    def _by_value(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for identifier, number in self._numbers.items():
+            if identifier.isdecimal():
+                found.setdefault(identifier.lstrip("0"), []).append(number)
+        return found
+
+    def number(self, name: str) -> int:
+        """A station's place in the network. A spreadsheet turns 007 into 7, and pandas 7 into 7.0."""
+        if station := self.network.find(name):
+            return self._numbers[station.id]
+        if digits := re.fullmatch(r"(\d+)(?:[.,]0+)?", name):
+            numbers = self._by_value.get(digits[1].lstrip("0"), [])
+            return numbers[0] if len(numbers) == 1 else UNKNOWN
+        return UNKNOWN if name else UNNAMED
+
+    def of_rows(self, sheet: Sheet, headings: Mapping[int, Heading]) -> IntArray | None:
+        """Each row's station by the surest column that names one, or None if no column is for names."""
+        columns = columns_of(headings, "station", "name", "alias") or columns_of(headings, "city")
+        if not columns:
+            return None
+        texts = [sheet.distinct(column) for column in columns]
+        found = [np.array([self.number(word) for word in words], int) for words, _ in texts]
+        # A column such as `id` that differs in every row counts rows; it does not name stations.
+        counts_rows = [
+            len(words) == len(sheet) and headings[c].rank > 0
+            for c, (words, _) in zip(columns, texts, strict=True)
+        ]
+        best = min(
+            range(len(columns)),
+            key=lambda i: (not (found[i] >= 0).any(), counts_rows[i] and (found[i] < 0).any()),
+        )
+        words, codes = texts[best]
+        self.unknown += [word for word, number in zip(words, found[best], strict=True) if number == UNKNOWN]
+        return found[best][codes]
+
+    def of_sheet(self, sheet: Sheet, stated: str | None) -> int:
+        """The station of a table without a column for it: as stated, or as its tab or file is called."""
+        if stated:
+            return self._numbers[self.network.require(stated).id]
+        if len(self.network) == 1:
+            return 0
+        for text in (*sheet.titles, PurePath(sheet.name.partition(", sheet ")[0]).stem):
+            # A bare number in a name is more often a year or a sheet's number than a station.
+            words = [text, *(w for w in re.split(r"[\s_,;:：.\-\"]+", text) if not w.isdecimal())]
+            named = {self.number(word) for word in words if len(spelling(word)) > 1} - {UNKNOWN, UNNAMED}
+            if len(named) == 1:
+                return named.pop()
+        raise Pm25Error(
+            f"{sheet.name} has no station column, and none of {quoted(', '.join(sheet.header))} is a station. "
+            "Pass --station ID, --column station=HEADING, or for a weather station --position LAT,LON."
+        )
+
+
+def places_for(
+    sheet: Sheet, headings: Mapping[int, Heading], places: Places, options: ImportOptions, variables: set[str]
+) -> tuple[Places, IntArray]:
+    """Each row's station. Weather with positions of its own is at separate places, unless it names ours."""
+    if options.position:
+        named = columns_of(headings, "station", "name")[:1]
+        if named and len(sheet.distinct(named[0])[0]) > 1:
+            raise Pm25Error(f"{sheet.name} holds several stations. List them in --weather-stations FILE.")
+        return places, np.zeros(len(sheet), int)
+    stations = places.of_rows(sheet, headings)
+    position = [*columns_of(headings, "latitude")[:1], *columns_of(headings, "longitude")[:1]]
+    is_weather = variables.isdisjoint((*POLLUTANTS, *LAND, "value"))
+    ours = stations is not None and UNKNOWN not in stations
+    if len(position) == 2 and is_weather and not (ours or options.station or places.separate):
+        (latitudes, rows), (longitudes, columns) = (sheet.distinct(column) for column in position)
+        pairs, first, numbers = np.unique(rows.astype(int) * len(longitudes) + columns, True, True)
+        points = [
+            Station(str(pair), *read_position(sheet, row, latitudes[rows[row]], longitudes[columns[row]]))
+            for pair, row in zip(pairs, first, strict=True)
+        ]
+        return Places(Network(points), separate=True), numbers
+    if stations is None:
+        return places, np.full(len(sheet), places.of_sheet(sheet, options.station))
+    if options.station:
+        stated = places.of_sheet(sheet, options.station)
+        # One unknown name is another spelling of the stated station.
+        renamed = len(places.unknown) == 1 and (stations < 0).all()
+        stations = np.where(renamed | (stations == UNNAMED), stated, stations)
+        places.unknown = [] if renamed else places.unknown
+    return places, stations

@@ -1,0 +1,87 @@
+"""When each row of a table was measured, and which rows are not data at all."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pm25cli.domain.arrays import BoolArray
+from pm25cli.domain.errors import Pm25Error
+from pm25cli.sources.tables.findings import Findings
+from pm25cli.sources.tables.headings import Heading, columns_of
+from pm25cli.sources.tables.numbers import GAPS, normal
+from pm25cli.sources.tables.sheet import TOTALS, Sheet, is_text, quoted
+from pm25cli.sources.tables.stamps import holds_dates
+from pm25cli.sources.tables.units import UNITS, find_unit
+
+
+def time_columns(sheet: Sheet, headings: Mapping[int, Heading]) -> dict[str, int]:
+    """The columns that together give a row's time, as `read_stamps` takes them."""
+    candidates = columns_of(headings, "valid_time", "time", "date", "start_time", "day")
+    if not candidates and columns_of(headings, "lead"):
+        candidates = columns_of(headings, "issue_time", "run_start")
+    if not candidates and sheet.header[:1] == [""]:
+        candidates = [0]  # An index that pandas wrote without a name.
+    candidates.sort(key=lambda c: c in headings and headings[c].rank >= 0)
+    dated = [column for column in candidates if holds_dates(sheet, column)]
+    clocks = [c for c in columns_of(headings, "hour", "time", "start_time") if c not in dated]
+    parts = {
+        role: found[0] for role in ("year", "month", "day", "minute") if (found := columns_of(headings, role))
+    }
+    if "year" in parts and not dated:
+        columns = parts
+    elif chosen := dated or [c for c in candidates if c in headings and headings[c].role != "day"]:
+        columns = {"date": min(chosen, key=lambda c: not dated and c in clocks)}
+        columns |= {"minute": parts["minute"]} if "minute" in parts else {}
+    else:
+        raise Pm25Error(
+            f"{sheet.name} has no column for the time, only {quoted(', '.join(sheet.header))}. "
+            "Name it with --column time=HEADING."
+        )
+    clocks = [column for column in clocks if column != columns.get("date")]
+    return columns | {"hour": clocks[0]} if clocks else columns
+
+
+def without_unit_row(sheet: Sheet, headings: Mapping[int, Heading]) -> tuple[Sheet, dict[int, Heading]]:
+    """Move a row of units, directly below the header, into the headings."""
+    cells = sheet.row(0) if len(sheet) else []
+    measured = {index: heading for index, heading in headings.items() if heading.role in UNITS}
+    texts = {index: cells[index] for index in measured if cells and is_text(sheet.cells.column(index))}
+    units = {i: find_unit(measured[i].role, text) for i, text in texts.items() if not text[:1].isdecimal()}
+    is_label = [not cell.lstrip("-+.")[:1].isdecimal() for cell in cells]
+    if not any(cells) or not all(is_label):
+        return sheet, dict(headings)
+    for index, unit in units.items():
+        if not unit and texts[index][:1] in "([" and normal(texts[index]).strip("([])") not in ("", "unit"):
+            raise sheet.error(
+                0, f"{quoted(texts[index])} is not a unit of {measured[index].role}. Correct it."
+            )
+    stated = {index: replace(measured[index], unit=unit) for index, unit in units.items() if unit}
+    titles = (*sheet.titles, " ".join(f"({cell.strip('()[]')})" for cell in set(cells)))
+    return replace(sheet.where(np.arange(len(sheet)) > 0), titles=titles), {**headings, **stated}
+
+
+def require_no_data(
+    sheet: Sheet, untimed: BoolArray, columns: Mapping[str, int], values: list[int], findings: Findings
+) -> None:
+    """Rows without a readable time must be empty, remarks, totals or the header again."""
+    rest = sheet.where(untimed)
+    rest = rest.where(rest.filled() > 0)
+    remarks = []
+    for row in range(len(rest)):
+        cells = rest.row(row)
+        stamp = " ".join(cells[column] for column in columns.values()).strip()
+        if cells == rest.header or (all(GAPS.fullmatch(normal(cells[c])) for c in values) and not stamp):
+            continue
+        if sum(map(bool, cells)) == 1 or any(normal(cell).rstrip(":") in TOTALS for cell in cells):
+            remarks.append(row)
+        elif stamp:
+            raise rest.error(
+                row, f"{quoted(stamp)} is not a time. Correct it, or describe it with --date-format."
+            )
+        else:
+            raise rest.error(row, "this row has values but no time. Fill it in, or delete the row.")
+    if remarks:
+        findings.notes.append(
+            f"{rest.place(remarks[0])}: left out {len(remarks)} row(s) of remarks or totals."
+        )
