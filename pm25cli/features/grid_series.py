@@ -1,5 +1,6 @@
 """A gridded file's fields as hourly series at stations, in our units."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -11,8 +12,11 @@ from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.stations import Network, cartesian_km
 from pm25cli.domain.variables import LAND, VARIABLES, WEATHER
 from pm25cli.features.interpolation import inverse_distance_weights, weighted_to_stations
-from pm25cli.sources.grid_variables import conversion, unit_spelling
+from pm25cli.sources.grid_variables import unit_of
 from pm25cli.sources.grids import Field
+from pm25cli.sources.tables.units import possible
+
+log = logging.getLogger(__name__)
 
 SMALLEST_REACH_KM = 30
 """How far outside a fine grid, or from its single cell, a station may lie: about one ERA5 cell."""
@@ -67,12 +71,12 @@ def series_of(grid: Field, sampler: Sampler, units: Mapping[str, str], is_run: b
     name, (starts, valid) = grid.variable, grid.stamps
     if valid is None:
         raise Pm25Error(f"{name} has no times on the ordinary calendar. Give it a `time` coordinate.")
-    unit = units.get(name) or grid.array.attrs.get("units", "")
-    scale, offset = conversion(name, unit)
+    # NDVI and night light have one unit each, under many names.
+    unit = unit_of(name, units.get(name) or ("" if name in LAND else str(grid.array.attrs.get("units", ""))))
     values = sampler.values(grid)
-    values *= scale
-    values += offset
-    is_amount = VARIABLES[name].summed or unit_spelling(unit) == "j/m2"
+    values *= unit.scale
+    values += unit.shift
+    is_amount = VARIABLES[name].summed or "J" in unit.name
     if starts is None and not is_run:
         if is_amount and _grows_all_day(values, valid):
             values = _since_last_hour(values, valid)
@@ -123,7 +127,7 @@ def _hourly(
     valid, values = valid[given], values[order][given]
     if len(valid) < 2 and not (may_accumulate and len(valid) and valid[0] == start):
         if is_amount and len(valid) and start and valid[0] - start > 3600:
-            # One late step cannot tell how its sum fell over the hours before it.
+            log.warning("A sum over one lone step cannot be put in hours. Join a run's steps in one file.")
             return values[:0], valid[:0]
         return values, valid
     hours = np.arange(valid[0], valid[-1] + 1, 3600)
@@ -142,13 +146,12 @@ def _hourly(
 
 def require_possible(variable: str, values: FloatArray) -> None:
     """Refuse values that cannot be in our unit. A few wild ones are left to the quality flags."""
-    limits = VARIABLES[variable]
     sample = values.ravel()[:: max(1, values.size // 50_000)]
     sample = sample[~np.isnan(sample)]
-    impossible = sample[(sample < limits.lowest) | (sample > limits.highest)]
+    impossible = sample[~possible(variable, sample)]
     if len(impossible) > 0.2 * len(sample):
         raise Pm25Error(
-            f"{variable} reads {np.median(impossible):g}, which it cannot be in {limits.unit}. "
+            f"{variable} reads {np.median(impossible):g}, which it cannot be in {VARIABLES[variable].unit}. "
             f"State the file's unit as --unit {variable}=UNIT."
         )
 

@@ -20,6 +20,7 @@ from pm25cli.domain.stations import Network
 from pm25cli.domain.variables import LAND, WEATHER
 from pm25cli.sources import geotiff
 from pm25cli.sources.grid_files import datasets_in, format_of, reporting_unreadable
+from pm25cli.sources.grid_variables import unit_of
 from pm25cli.store.changes import Changes, source_name
 from pm25cli.store.formats import read_document, write_document
 from pm25cli.store.workspace import Workspace
@@ -27,6 +28,7 @@ from pm25cli.store.workspace import Workspace
 log = logging.getLogger(__name__)
 
 LARGEST_KEPT_BYTES = 2 * 2**30
+NOTE = ".kept.json"
 
 
 def is_grid(path: Path) -> bool:
@@ -103,26 +105,24 @@ def extract_kept(workspace: Workspace, stations: Network) -> Changes:
     from pm25cli.operations.fetch.uci import extract_kept_archive
 
     changes = Changes()
-    notes = {path: read_document(path, "Delete it.") for path in workspace.downloads.rglob("*.kept.json")}
+    notes = {path: read_document(path, "Delete it.") for path in workspace.downloads.rglob(f"*{NOTE}")}
     for path in track(sorted(notes, key=lambda path: notes[path]["kept"]), "Reading kept grids"):
-        file = path.with_name(path.name.removesuffix(".kept.json"))
+        file = path.with_name(path.name.removesuffix(NOTE))
         try:
             if file.exists():
                 batches = read_grid(workspace, file, stations, **notes[path]["options"])
                 changes += store_batches(workspace, notes[path]["source"], batches)
         except Pm25Error as error:
             log.warning("%s was left out: %s", file, error)
-    return changes + extract_kept_days(workspace, stations) + extract_kept_archive(workspace)
+    return changes + extract_kept_days(workspace, stations) + extract_kept_archive(workspace, stations)
 
 
 def note_kept(path: Path, source: str, options: Mapping[str, object] | None = None) -> None:
     """Record beside a kept grid how to read it again. File times would not survive a copied workspace."""
     kept = pd.Timestamp.now("UTC").isoformat(timespec="microseconds")
-    write_document(note_path(path), {"source": source, "options": options or {}, "kept": kept})
-
-
-def note_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.kept.json")
+    write_document(
+        path.with_name(path.name + NOTE), {"source": source, "options": options or {}, "kept": kept}
+    )
 
 
 def _keep(workspace: Workspace, path: Path, source: str, options: Mapping[str, object]) -> None:
@@ -145,17 +145,12 @@ def _value_columns(table: pd.DataFrame) -> Iterator[pd.Series]:
 def _image_batch(
     workspace: Workspace, path: Path, network: Network, variable: str, year: int, units: Mapping[str, str]
 ) -> Batch:
-    values = geotiff.sample(path, network.positions)
-    if variable == "ndvi":
-        try:
-            values = values * float(units.get("ndvi", 1))
-        except ValueError:
-            raise Pm25Error("The unit of ndvi is its scale, as in --unit ndvi=0.0001.") from None
-        if (np.abs(values) > 1).any():
-            raise Pm25Error(
-                f"{path.name} reads {np.nanmax(np.abs(values)):g}, but NDVI lies between -1 and 1. "
-                "State its scale, as in --unit ndvi=0.0001."
-            )
+    values = geotiff.sample(path, network.positions) * unit_of(variable, units.get(variable, "")).scale
+    if variable == "ndvi" and (np.abs(values) > 1).any():
+        raise Pm25Error(
+            f"{path.name} reads {np.nanmax(np.abs(values)):g}, but NDVI lies between -1 and 1. "
+            "If it is scaled as MODIS is, pass --unit ndvi=0.0001."
+        )
     end = pd.Timestamp(year + 1, 1, 1, tz=workspace.clock.zone)
     return Batch("yearly", pd.DataFrame({"station": network.ids, "time": end, variable: values}))
 
@@ -171,7 +166,8 @@ def _field_batches(
     from pm25cli.features.grid_series import Sampler, require_possible, series_of, table_of
     from pm25cli.sources.grids import fields_in
 
-    sampler, alike, names = Sampler(network), defaultdict(list), []
+    sampler, alike = Sampler(network), defaultdict(list)
+    names: list[str] = []
     for dataset in datasets_in(path):
         names += map(str, dataset.data_vars)
         for grid in fields_in(dataset):

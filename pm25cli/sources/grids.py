@@ -97,7 +97,7 @@ class Field:
                 spans = {dim: slice(at, at + block[dim]) for dim, at in zip(others, starts, strict=True)}
                 part = array.isel(box | spans).load().transpose(*others, *dims).to_numpy()
                 part = part.reshape(*part.shape[: len(others)], -1)
-                values[(*spans.values(), ...)][..., inside] = part.take(cells, axis=-1)
+                values[tuple(spans.values())][..., inside] = part.take(cells, axis=-1)
         return self._one_version(values, list(others)).reshape(-1, len(places))
 
     def _block_sizes(self) -> dict[str, int]:

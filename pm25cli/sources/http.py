@@ -224,7 +224,12 @@ class Service:
             headers["Range"] = f"bytes={offset}-"
         patience = max(0.1, min(self.settings.timeout_seconds, self.deadline.remaining))
         timeout = (min(CONNECT_SECONDS, patience), patience)
-        fixed = {"headers": headers, "timeout": timeout, "stream": True, "verify": self._verify}
+        fixed: dict[str, Any] = {
+            "headers": headers,
+            "timeout": timeout,
+            "stream": True,
+            "verify": self._verify,
+        }
         return self._session.request(method, url, **options | fixed)
 
     def _receive(self, response: requests.Response, body: IO[bytes], largest: int, advance: Advance) -> None:

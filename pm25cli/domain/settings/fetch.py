@@ -14,15 +14,15 @@ ServiceName = Literal["cnemc", "quotsoft", "open_meteo", "openaq", "modis", "uci
 class FetchSettings(Section):
     history_start: date | None = None
     """How far back a fetch without dates fills. Three years ago unless set."""
-    timeout_seconds: float = Field(60, gt=0, le=3600)
+    timeout_seconds: float = Field(default=60, gt=0, le=3600)
     """How long a service may stay silent."""
-    tries: int = Field(3, ge=1, le=10)
-    retry_pause_seconds: float = Field(1, ge=0, le=60)
+    tries: int = Field(default=3, ge=1, le=10)
+    retry_pause_seconds: float = Field(default=1, ge=0, le=60)
     """The pause after a first failure. It doubles with each further one."""
-    connections: int = Field(3, ge=1, le=8)
-    era5_deadline_minutes: float = Field(60, gt=0)
-    weather_model: str = Field("ecmwf_ifs", pattern=r"^\w+$")
-    run_delay_hours: int = Field(8, ge=0, le=72)
+    connections: int = Field(default=3, ge=1, le=8)
+    era5_deadline_minutes: float = Field(default=60, gt=0)
+    weather_model: str = Field(default="ecmwf_ifs", pattern=r"^\w+$")
+    run_delay_hours: int = Field(default=8, ge=0, le=72)
     """From a weather model's start until its archived or gridded run counts as available."""
     keep_day_files: bool = True
     cnemc_verify: bool | str = True
