@@ -144,7 +144,7 @@ class _Import:
             if not weather_stations.in_reach(self.setting.network.positions, points).any():
                 raise Pm25Error(
                     f"{item.name} holds weather from more than {weather_stations.REACH_KM} km away from all "
-                    f"your stations, at {points[0, 0]:g},{points[0, 1]:g}. Check that the latitude comes first."
+                    f"your stations, at {points[0, 0]:g},{points[0, 1]:g}. Is the latitude first?"
                 )
         return sheets
 
@@ -181,7 +181,7 @@ class _Import:
                 self.report.read[findings.form].count(batch)
                 if not self.options.dry_run:
                     weather_stations.keep(self.workspace, self.source, batch)
-                    self.kept[batch.kind].append(batch.table.drop(columns=weather_stations.POSITION))
+                    self.kept[batch.kind].append(batch.table)
         if self.rows >= ROWS_PER_COMMIT:
             self._commit()
 
@@ -221,8 +221,5 @@ class _Import:
                 ] = None
         self._commit()
         for kind, tables in self.kept.items():
-            for batch in weather_stations.weighted(
-                self.workspace, self.source, kind, self.setting.network, tables
-            ):
-                self.report.changes += store_batches(self.workspace, self.source, [batch])
+            self.report.changes += weather_stations.store_weighted(self.workspace, self.source, kind, tables)
         return self.report

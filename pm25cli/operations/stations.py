@@ -58,11 +58,11 @@ def plan_addition(network: Network, stations: Iterable[Station]) -> Addition:
 def _namesake(network: Network, station: Station) -> Station | None:
     """The known station that a list without the same codes means. A new code is a new station."""
     names = [station.id] if re.search(r"\d", station.id) else [station.id, station.name, *station.aliases]
-    for known in filter(None, map(network.find, names)):
-        ends = cartesian_km(np.array([(s.latitude, s.longitude) for s in (known, station)]))
-        if np.linalg.norm(ends[0] - ends[1]) <= SAME_PLACE_KM and known.city_mean == station.city_mean:
-            return known
-    return None
+    here = cartesian_km(np.array(_position(station)))
+    distances = np.linalg.norm(cartesian_km(network.positions) - here, axis=-1)
+    near = (network.stations[number] for number in np.flatnonzero(distances <= SAME_PLACE_KM))
+    candidates = Network(known for known in near if known.city_mean == station.city_mean)
+    return next(filter(None, map(candidates.find, names)), None)
 
 
 def typed_station(

@@ -15,6 +15,7 @@ from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.batch import Batch, Kind
 from pm25cli.domain.files import locked
 from pm25cli.domain.stations import Network, cartesian_km
+from pm25cli.operations.gridded import store_batches
 from pm25cli.sources.tables.units import possible
 from pm25cli.store.changes import Changes, source_name, variables_in
 from pm25cli.store.formats import LOCK_WAIT_SECONDS, months_of, read_parquet, reporting_damage, write_parquet
@@ -41,10 +42,11 @@ def keep(workspace: Workspace, source: str, batch: Batch) -> None:
             write_parquet(path, pd.concat(tables).groupby(keys, as_index=False).last())
 
 
-def weighted(
-    workspace: Workspace, source: str, kind: Kind, network: Network, only: Sequence[pd.DataFrame] = ()
+def _weighted(
+    workspace: Workspace, source: str, kind: Kind, network: Network, given: pd.DataFrame | None
 ) -> Iterator[Batch]:
-    """The kept weather at these stations, a year at a time; with `only`, just where those tables matter."""
+    """The kept weather at these stations, a year at a time; only at the times of `given`, if any."""
+    # SciPy takes a third of a second to load, and most imports never come here.
     from pm25cli.features.interpolation import inverse_distance_weights, weighted_to_stations
 
     paths = sorted(_folder(workspace, source, kind).glob("*_*.parquet"))
@@ -57,8 +59,7 @@ def weighted(
     keys = _keys(kind)
     table = pd.concat([_read(paths[point]).assign(point=number) for number, point in enumerate(used)])
     names = variables_in(table)
-    if only:
-        given = pd.concat(only)
+    if given is not None:
         table, names = table[table[keys[0]].isin(given[keys[0]])], [n for n in names if n in given]
     for _, year in table.groupby(months_of(table[keys[0]]).astype("datetime64[Y]").astype(int)):
         groups = year.groupby(keys)
@@ -75,15 +76,25 @@ def weighted(
         yield Batch(kind, rows.dropna(how="all", subset=names))
 
 
+def store_weighted(workspace: Workspace, source: str, kind: Kind, tables: Sequence[pd.DataFrame]) -> Changes:
+    """Bring the stations near these newly kept tables up to date, for their times and variables."""
+    given, network = pd.concat(tables), workspace.stations.network()
+    near = in_reach(network.positions, given[POSITION].drop_duplicates().to_numpy()).any(axis=1)
+    return _store(workspace, source, kind, Network(network.stations[n] for n in np.flatnonzero(near)), given)
+
+
 def extract_kept_weather(workspace: Workspace, stations: Network) -> Changes:
     """Store the kept weather stations' weather for these stations."""
-    from pm25cli.operations.gridded import store_batches
+    folders = sorted((workspace.downloads / FOLDER).glob("*/*/"))
+    changes = (_store(workspace, f.parent.name, cast(Kind, f.name), stations) for f in folders)
+    return sum(changes, Changes())
 
-    changes = Changes()
-    for folder in sorted((workspace.downloads / FOLDER).glob("*/*/")):
-        for batch in weighted(workspace, folder.parent.name, cast(Kind, folder.name), stations):
-            changes += store_batches(workspace, folder.parent.name, [batch])
-    return changes
+
+def _store(
+    workspace: Workspace, source: str, kind: Kind, network: Network, given: pd.DataFrame | None = None
+) -> Changes:
+    batches = _weighted(workspace, source, kind, network, given)
+    return sum((store_batches(workspace, source, [batch]) for batch in batches), Changes())
 
 
 def _keys(kind: Kind) -> list[str]:

@@ -58,14 +58,14 @@ def list_in(sheet: Sheet, headings: Mapping[int, Heading]) -> Findings:
     needed = {"station": naming} | {role: columns_of(headings, role) for role in ("latitude", "longitude")}
     if absent := [role for role, found in needed.items() if not found]:
         raise Pm25Error(
-            f"{sheet.name} has no {absent[0]} column, only {quoted(', '.join(sheet.header))}. "
+            f"{sheet.name} has no {absent[0]} column, only {sheet.headings}. "
             "A station list needs the columns station, latitude and longitude."
         )
     cells = {column: sheet.texts(column) for column in headings}
     # An agency's code identifies a station better than its name, or a column that numbers the rows.
-    counter = [str(number + 1) for number in range(len(sheet))]
-    key = min(naming, key=lambda c: (cells[c] == counter and headings[c].rank > 0, not any(cells[c])))
-    names = [c for c in columns_of(headings, "name", "station", "alias") if c != key and cells[c] != counter]
+    naming = [c for c in naming if headings[c].rank <= 0 or not sheet.counts_rows(c)] or naming
+    key = min(naming, key=lambda column: not any(cells[column]))
+    names = [c for c in columns_of(headings, "name", "station", "alias") if c != key and c in naming]
 
     def cell(row: int, role: str) -> str:
         return next((cells[column][row] for column in columns_of(headings, role)), "")

@@ -31,10 +31,10 @@ def read_table_file(content: bytes, name: str, setting: Setting) -> list[Finding
             found.append(day_in(sheet, setting.network, options))
         elif is_station_list(headings := interpret(sheet.header, options.columns)):
             found.append(list_in(sheet, headings))
-        elif len(sheets) == 1 or columns_of(headings, *CLOCKS, "year"):
+        elif len(sheets) == 1 or (len(sheet) and columns_of(headings, *CLOCKS, "year")):
             found.append(values_in(sheet, headings, setting))
         else:
-            skipped.append(f"Left out {sheet.name}, which has no column for the time.")
+            skipped.append(f"Left out {sheet.name}, which has no rows with a time.")
     if not any(findings.matched for findings in found):
         names = [name for findings in found for name in findings.unknown_stations]
         raise Pm25Error(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
@@ -72,7 +73,9 @@ def _no_header(name: str, first: str) -> Pm25Error:
 
 
 def _delimited(content: bytes, name: str, known: Known, encoding: str | None) -> Sheet:
-    match = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1).best()
+    matches = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=math.inf)
+    # Bytes are not valid UTF-8 by chance, however odd the text looks.
+    match = min(matches, key=lambda found: "utf_8" not in found.could_be_from_charset, default=None)
     if match is None:
         raise Pm25Error(f"{name} is not a table in text, Excel or Parquet. If it is text, pass --encoding.")
     text = str(match).lstrip("\ufeff")

@@ -11,7 +11,8 @@ from pm25cli.sources.tables.units import UNITS, WIND_DIRECTION, Unit, find_unit,
 # Within a line, the earlier spelling wins where a file has several.
 _KEYS = {
     "station": "station_id station_code site_id site_code location_id code id 监测点编码 站点编码 站点编号 "
-    "站点代码 站号 区站号 台站号 编码 编号 station_no site_no site location monitor 站点 监测点 监测站 点位 测站",
+    "站点代码 站号 区站号 台站号 编码 编号 "
+    "station_no site_no site location monitor 站点 监测点 监测站 点位 测站",
     "name": "station_name site_name location_name position_name 监测点名称 站点名称 点位名称 站名 名称",
     "alias": "name_en english_name full_name aliases acronym",
     "city": "city_name area town 城市 城市名称",
@@ -50,7 +51,8 @@ _VARIABLES = {
     "relative_humidity": "rh humidity humi relative_humidity_2m rhum rhu 相对湿度 湿度",
     "cloud_cover": "total_cloud_cover tcc cloud 云量 总云量",
     "pressure": "surface_pressure station_pressure air_pressure pres press sp prs 气压 本站气压",
-    "precipitation": "precip total_precipitation precipitation_sum prcp tp rain rainfall 降水量 降水 降雨量 雨量",
+    "precipitation": "precip total_precipitation precipitation_sum prcp tp rain rainfall "
+    "降水量 降水 降雨量 雨量",
     "water_vapour": "water_vapor total_column_water_vapour tcwv",
     "wind_u": "u10 u_wind 10m_u_component_of_wind u",
     "wind_v": "v10 v_wind 10m_v_component_of_wind v",
@@ -72,7 +74,7 @@ _WORDS = {
     for rank, word in enumerate([role if role != "flag" else "pm25_flag", *words.split()])
 }
 _QUALIFIERS = re.compile(r"^(?:mean|avg|average|hourly|平均)|(?:mean|avg|concentration|conc|value|浓度)$")
-_ZONE = re.compile(r"(?:utc|gmt)\s*([+-]\s*\d{1,2}(?::?\d\d)?)?", re.IGNORECASE)
+_ZONE = re.compile(r"(?:utc|gmt)(?![a-z]|_off)\s*([+-]\s*\d{1,2}(?::?\d\d)?)?", re.IGNORECASE)
 _LOCAL = {"local", "localtime", "lt", "lst", "北京时间", "北京时", "h", "hours"}
 _DEGREES = {"n", "e", "deg", "degrees", "dd", "wgs84", "decimaldegrees"}
 
@@ -113,6 +115,12 @@ def _zone_in(text: str) -> str | None:
     if "北京时" in text:
         return "+08:00"
     return (found[1] or "UTC") if (found := _ZONE.search(text)) else None
+
+
+def zone_in_titles(titles: Sequence[str]) -> str | None:
+    """The zone that lines above a header give for its times. When the file was exported is another matter."""
+    found = re.search(r"(?:time ?zone|times (?:are|in)|时区).{0,100}", " ".join(titles), re.IGNORECASE)
+    return _zone_in(found[0]) if found else None
 
 
 def unit_in(variable: str, text: str) -> Unit | None:

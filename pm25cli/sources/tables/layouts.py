@@ -21,6 +21,7 @@ from pm25cli.sources.tables.units import UNITS, WIND_DIRECTION, Unit, checked, f
 VALUE = "value"
 """The role of a column whose variable is named elsewhere."""
 _EARLIER_RUN = re.compile(r"(.+)_previous_day(\d)")
+_TITLE_WORD = re.compile(r"(?:pm[ _]?2[._,]?5|[a-z]+\d*)(?:_\d+h)?|[^\W\da-z_]+")
 _HOUR = re.compile(r"(?:h|hr|hour)?[ _]?(\d\d?)(?::00(?::00)?|时|点|h)?", re.IGNORECASE)
 
 
@@ -111,7 +112,7 @@ def read_entries(
     columns = [
         (n, index, heading) for n, slot in enumerate(layout.values()) for index, heading in slot.values()
     ]
-    numbers = {}
+    numbers: dict[int, FloatArray] = {}
     for directions in (False, True):
         group = [index for _, index, heading in columns if (heading.role == WIND_DIRECTION) == directions]
         long = any(heading.role == VALUE for *_, heading in columns) and _names_direction(sheet, headings)
@@ -178,7 +179,8 @@ def _subjects(
         if plain(text) and not unit and variable not in options.units:
             raise sheet.error(
                 int(rows.argmax()),
-                f"{quoted(text)} is not a unit of {variable}. Pass --unit {variable}= one of {unit_names(variable)}.",
+                f"{quoted(text)} is not a unit of {variable}. "
+                f"Pass --unit {variable}= one of {unit_names(variable)}.",
             )
         subjects.append((variable, unit, rows))
     return subjects
@@ -187,16 +189,15 @@ def _subjects(
 def _sole_subject(sheet: Sheet, options: ImportOptions) -> Heading:
     """The one variable that the user, the title, the tab or the file's name gives."""
     texts = (*sheet.titles, PurePath(sheet.name.partition(", sheet ")[0]).stem)
-    for text in texts if not options.variable else ():
-        words = re.findall(r"pm[\s_]?2[._,]?5(?:_?24h)?|[a-z]+\d*(?:_?\d+h)?|[^\W\da-z_]+", text.casefold())
-        found = {
-            h.role
-            for w in words
-            if len(w) > 2 or w in ("o3", "co")
-            if (h := understand(w)) and h.role in VARIABLES
-        }
-        if len(found) == 1 and "aqi" not in words:
-            return Heading(variable := found.pop(), unit=unit_in(variable, text))
-    if options.variable:
-        return Heading(options.variable)
+    variable = options.variable or next(filter(None, map(_variable_in, texts)), None)
+    if variable:
+        return Heading(variable, unit=unit_in(variable, " ".join(texts)))
     raise Pm25Error(f"{sheet.name} does not say what its values measure. Name it, as in --variable pm25.")
+
+
+def _variable_in(text: str) -> str | None:
+    """The one variable that a title names. Abbreviations as short as `ws` prove nothing in running text."""
+    words = _TITLE_WORD.findall(text.casefold())
+    meanings = (understand(word) for word in words if len(word) > 2 or word in VARIABLES)
+    found = {meaning.role for meaning in meanings if meaning and meaning.role in VARIABLES}
+    return found.pop() if len(found) == 1 and "aqi" not in words else None

@@ -42,14 +42,14 @@ def read_numbers(
     values = np.empty((len(columns), len(sheet)))
     cells = [sheet.cells.column(column) for column in columns]
     typed = np.array([not is_text(cell) for cell in cells], bool)
-    for position in np.flatnonzero(typed):
+    for position in np.flatnonzero(typed).tolist():
         try:
             values[position] = cells[position].cast(pa.float64(), safe=False).to_numpy()
         except pa.ArrowException:
             raise sheet.error(
                 0, f"column {quoted(sheet.header[columns[position]])} is not numbers."
             ) from None
-    if len(texts := np.flatnonzero(~typed)) and len(sheet):
+    if len(texts := np.flatnonzero(~typed).tolist()) and len(sheet):
         chunks = [c if c.type == pa.string() else c.cast(pa.string()) for i in texts for c in cells[i].chunks]
         joined = pa.chunked_array(chunks, pa.string())
         parsed = _parsed(joined, sheet, [columns[i] for i in texts], options, words or {})

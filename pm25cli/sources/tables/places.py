@@ -15,7 +15,7 @@ from pm25cli.domain.variables import LAND, POLLUTANTS
 from pm25cli.sources.tables.headings import Heading, columns_of
 from pm25cli.sources.tables.numbers import read_position
 from pm25cli.sources.tables.options import ImportOptions
-from pm25cli.sources.tables.sheet import Sheet, quoted
+from pm25cli.sources.tables.sheet import Sheet
 
 UNKNOWN, UNNAMED = -1, -2
 
@@ -52,20 +52,15 @@ class Places:
 
     def of_rows(self, sheet: Sheet, headings: Mapping[int, Heading]) -> IntArray | None:
         """Each row's station by the surest column that names one, or None if no column is for names."""
-        columns = columns_of(headings, "station", "name", "alias") or columns_of(headings, "city")
+        named, cities = columns_of(headings, "station", "name", "alias"), columns_of(headings, "city")
+        columns = [c for c in named if headings[c].rank <= 0 or not sheet.counts_rows(c)] or cities or named
         if not columns:
             return None
         texts = [sheet.distinct(column) for column in columns]
         found = [np.array([self.number(word) for word in words], int) for words, _ in texts]
-        # A column such as `id` that differs in every row counts rows; it does not name stations.
-        counts_rows = [
-            len(words) == len(sheet) and headings[c].rank > 0
-            for c, (words, _) in zip(columns, texts, strict=True)
-        ]
-        best = min(
-            range(len(columns)),
-            key=lambda i: (not (found[i] >= 0).any(), counts_rows[i] and (found[i] < 0).any()),
-        )
+        # A record's own id differs in every row, and may equal a station's by chance.
+        doubtful = [len(numbers) == len(sheet) and UNKNOWN in numbers for numbers in found]
+        best = min(range(len(columns)), key=lambda i: (not (found[i] >= 0).any(), doubtful[i]))
         words, codes = texts[best]
         self.unknown += [word for word, number in zip(words, found[best], strict=True) if number == UNKNOWN]
         return found[best][codes]
@@ -83,7 +78,7 @@ class Places:
             if len(named) == 1:
                 return named.pop()
         raise Pm25Error(
-            f"{sheet.name} has no station column, and none of {quoted(', '.join(sheet.header))} is a station. "
+            f"{sheet.name} has no station column, and none of {sheet.headings} is a station. "
             "Pass --station ID, --column station=HEADING, or for a weather station --position LAT,LON."
         )
 

@@ -17,10 +17,10 @@ from pm25cli.sources.tables.layouts import Entries, Layout, find_layout, read_en
 from pm25cli.sources.tables.options import ImportOptions, Setting
 from pm25cli.sources.tables.places import UNKNOWN, UNNAMED, Places, places_for
 from pm25cli.sources.tables.rows import require_no_data, time_columns, without_unit_row
-from pm25cli.sources.tables.sheet import Sheet, quoted
-from pm25cli.sources.tables.stamps import Stamps, read_stamps
+from pm25cli.sources.tables.sheet import Sheet
+from pm25cli.sources.tables.stamps import DAY, Stamps, read_stamps
 from pm25cli.sources.tables.timing import Timing, is_uci
-from pm25cli.sources.tables.units import UNITS
+from pm25cli.sources.tables.units import UNITS, WIND_DIRECTION
 
 FORMS = {"hourly": "hourly", "daily": "daily weather", "yearly": "yearly land", "runs": "weather runs"}
 HOLDS = {"hourly": POLLUTANTS + WEATHER, "daily": WEATHER, "yearly": LAND, "runs": WEATHER}
@@ -41,7 +41,7 @@ def values_in(sheet: Sheet, headings: Mapping[int, Heading], setting: Setting) -
     layout = find_layout(sheet, headings, places, wide)
     if not layout:
         raise Pm25Error(
-            f"{sheet.name} has no column for a known variable or station, only {quoted(', '.join(sheet.header))}. "
+            f"{sheet.name} has no column for a known variable or station, only {sheet.headings}. "
             "Name one, as in --column pm25=HEADING."
         )
     used = [index for slot in layout.values() for index, _ in slot.values()]
@@ -60,7 +60,7 @@ def values_in(sheet: Sheet, headings: Mapping[int, Heading], setting: Setting) -
         raise Pm25Error(f"{sheet.name} has a header but no rows. Export it again.")
     if sheet.short_lines and (short := np.isin(sheet.lines, sheet.short_lines)).any():
         findings.notes.append(
-            f"{sheet.place(int(short.argmax()))}: {short.sum()} row(s) stop early; their last columns are gaps."
+            f"{sheet.place(short.argmax())}: {short.sum()} row(s) stop early; their last columns are gaps."
         )
 
     stations = np.zeros(len(sheet), int)
@@ -130,10 +130,12 @@ def _kind(
         raise Pm25Error(f"{sheet.name} has leads but no issue time. Pass --column issue_time=HEADING.")
     if _variables(layout) <= set(LAND) or not {"date", "day"} & set(columns):
         return "yearly"
-    if options.period or slot.hour is not None:
+    if options.period or slot.hour is not None or columns_of(headings, "flag"):
         return options.period or "hourly"
     # Spreadsheets and pandas write a date as its midnight.
-    midnights = not np.nan_to_num(stamps.clock).any() and "hour" not in columns and len(set(stamps.day)) > 2
+    steps = np.diff(np.unique(stamps.day))
+    midnights = not np.nan_to_num(stamps.clock).any() and len(steps) > 1 and np.median(steps) == DAY
+    midnights &= "hour" not in columns
     return "daily" if midnights or np.isnan(stamps.clock).all() else "hourly"
 
 
@@ -144,6 +146,8 @@ def _usable(
     values = with_wind_components(entries.values)
     allowed = [name for name in HOLDS[kind] if name in WEATHER or not places.separate]
     usable = {name: column for name, column in values.items() if name in allowed}
+    if WIND_DIRECTION in entries.values and "wind_speed" not in values:
+        findings.notes.append("Left out the wind direction, which needs a wind speed in the same table.")
     if not values:
         raise Pm25Error(
             f"{sheet.name} holds no value of a known variable at your stations. Check the export."

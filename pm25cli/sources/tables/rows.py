@@ -24,7 +24,8 @@ def time_columns(sheet: Sheet, headings: Mapping[int, Heading]) -> dict[str, int
         candidates = [0]  # An index that pandas wrote without a name.
     candidates.sort(key=lambda c: c in headings and headings[c].rank >= 0)
     dated = [column for column in candidates if holds_dates(sheet, column)]
-    clocks = [c for c in columns_of(headings, "hour", "time", "start_time") if c not in dated]
+    # A start is safer than an end, since the hour that ends at 00:00 stands beside the day before.
+    clocks = [c for c in columns_of(headings, "hour", "start_time", "time") if c not in dated]
     parts = {
         role: found[0] for role in ("year", "month", "day", "minute") if (found := columns_of(headings, role))
     }
@@ -35,7 +36,7 @@ def time_columns(sheet: Sheet, headings: Mapping[int, Heading]) -> dict[str, int
         columns |= {"minute": parts["minute"]} if "minute" in parts else {}
     else:
         raise Pm25Error(
-            f"{sheet.name} has no column for the time, only {quoted(', '.join(sheet.header))}. "
+            f"{sheet.name} has no column for the time, only {sheet.headings}. "
             "Name it with --column time=HEADING."
         )
     clocks = [column for column in clocks if column != columns.get("date")]
@@ -51,13 +52,8 @@ def without_unit_row(sheet: Sheet, headings: Mapping[int, Heading]) -> tuple[She
     is_label = [not cell.lstrip("-+.")[:1].isdecimal() for cell in cells]
     if not any(cells) or not all(is_label):
         return sheet, dict(headings)
-    for index, unit in units.items():
-        if not unit and texts[index][:1] in "([" and normal(texts[index]).strip("([])") not in ("", "unit"):
-            raise sheet.error(
-                0, f"{quoted(texts[index])} is not a unit of {measured[index].role}. Correct it."
-            )
     stated = {index: replace(measured[index], unit=unit) for index, unit in units.items() if unit}
-    titles = (*sheet.titles, " ".join(f"({cell.strip('()[]')})" for cell in set(cells)))
+    titles = (*sheet.titles, " ".join(f"({cell.strip('()[]')})" for cell in dict.fromkeys(cells)))
     return replace(sheet.where(np.arange(len(sheet)) > 0), titles=titles), {**headings, **stated}
 
 

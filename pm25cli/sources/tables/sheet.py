@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from pm25cli.domain.arrays import BoolArray, IntArray
 from pm25cli.domain.errors import Pm25Error
 
+Row = int | np.integer
+
 TOTALS = {
     "total",
     "totals",
@@ -45,10 +47,15 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def place(self, row: int) -> str:
+    @property
+    def headings(self) -> str:
+        """The header, for a message."""
+        return quoted(", ".join(self.header))
+
+    def place(self, row: Row) -> str:
         return f"{self.name}, {self.line_word} {self.lines[row]}"
 
-    def error(self, row: int, problem: str) -> Pm25Error:
+    def error(self, row: Row, problem: str) -> Pm25Error:
         return Pm25Error(f"{self.place(row)}: {problem}")
 
     def where(self, kept: BoolArray) -> "Sheet":
@@ -64,8 +71,17 @@ class Sheet:
         words, codes = self.distinct(column)
         return [words[code] for code in codes]
 
-    def row(self, row: int) -> list[str]:
-        return [tidy(str(column[row].as_py() or "")) for column in self.cells.columns]
+    def row(self, row: Row) -> list[str]:
+        return [
+            tidy(str("" if (cell := column[row].as_py()) is None else cell)) for column in self.cells.columns
+        ]
+
+    def counts_rows(self, column: int) -> bool:
+        """Whether a column only numbers the rows, from 0 or 1."""
+        words, _ = self.distinct(column)
+        return len(words) == len(self) > 1 and words in (
+            [str(n + start) for n in range(len(self))] for start in (0, 1)
+        )
 
     def filled(self) -> IntArray:
         """How many cells of each row hold anything."""

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
 from pm25cli.domain.errors import UsageError, suggestion
@@ -135,11 +136,9 @@ def _whole(sheet: Sheet, column: int | None) -> FloatArray:
 def _dates(sheet: Sheet, column: int, date_format: str | None) -> Stamps:
     cells = sheet.cells.column(column)
     if pa.types.is_timestamp(cells.type):
-        instants = cells.to_numpy().astype("datetime64[ms]")
-        wall = np.where(np.isnat(instants), NAN, np.round(instants.astype(np.int64) / 1000))
-        wall[(wall < _midnight(YEARS[0], 1, 1)) | (wall > _midnight(YEARS[-1], 12, 31))] = NAN
+        utc, wall = (_seconds(instants) for instants in (cells, pc.local_timestamp(cells)))
         clock = wall % DAY
-        return Stamps(wall - clock, clock, np.full(len(wall), 0 if cells.type.tz else NAN))
+        return Stamps(wall - clock, clock, wall - utc if cells.type.tz else np.full(len(wall), NAN))
     words, codes = sheet.distinct(column)
     parsed = np.array([_stamp(word, date_format) for word in words]).reshape(-1, 4)
     day_first, month_first, clock, offset = parsed.T
@@ -162,6 +161,13 @@ def _dates(sheet: Sheet, column: int, date_format: str | None) -> Stamps:
         if gaps > 0:
             day_first = month_first
     return Stamps(day_first[codes], clock[codes], offset[codes])
+
+
+def _seconds(cells: pa.ChunkedArray) -> FloatArray:
+    counted = np.round(cells.to_numpy().astype("datetime64[ms]").astype(np.int64) / 1000)
+    return np.where(
+        (counted >= _midnight(YEARS[0], 1, 1)) & (counted < _midnight(YEARS[-1], 12, 31)), counted, NAN
+    )
 
 
 def _stamp(word: str, date_format: str | None) -> tuple[float, float, float, float]:

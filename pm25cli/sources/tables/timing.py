@@ -12,7 +12,7 @@ from pm25cli.domain.presets import CHINA_ZONE
 from pm25cli.domain.time import seconds
 from pm25cli.domain.variables import LAND
 from pm25cli.sources.tables.findings import Findings
-from pm25cli.sources.tables.headings import Heading, columns_of
+from pm25cli.sources.tables.headings import Heading, columns_of, zone_in_titles
 from pm25cli.sources.tables.hours import into_hours, without_repeats
 from pm25cli.sources.tables.numbers import read_numbers
 from pm25cli.sources.tables.options import Setting
@@ -83,11 +83,14 @@ class Timing:
         self, stamps: Stamps, table: pd.DataFrame, columns: list[int], apart: IntArray | int = 0
     ) -> IntArray:
         """`apart` tells series of one station from each other, as the variables of a long table do."""
+        headings = [self.headings[column] for column in columns if column in self.headings]
         stated = [
-            zone for column in columns if column in self.headings and (zone := self.headings[column].zone)
+            self.setting.options.timezone,
+            *(h.zone for h in headings),
+            zone_in_titles(self.sheet.titles),
         ]
         default = CHINA_ZONE if is_uci(self.sheet) else self.setting.clock.zone
-        zone = parse_zone(self.setting.options.timezone or next(iter(stated), default))
+        zone = parse_zone(next(filter(None, stated), default))
         first = table.notna().to_numpy()[:, 1:].argmax(1) if len(self.columns_of("variable")) else 0
         series = (apart * 100_000 + table["station"].to_numpy()) * 32 + first
         return to_utc(replace(self.sheet, lines=self.sheet.lines[self.rows]), stamps, zone, series)
@@ -97,7 +100,8 @@ class Timing:
 
     def _runs(self, table: pd.DataFrame, stamps: Stamps, days_ahead: IntArray | None) -> pd.DataFrame:
         options, delay = self.setting.options, self.setting.run_delay_hours * 3600
-        issued, valid = np.zeros(len(table), np.int64), None
+        issued: IntArray = np.zeros(len(table), np.int64)
+        valid = None
         if columns := self.columns_of("issue_time", "run_start")[:1]:
             own = read_stamps(self.sheet, {"date": columns[0]}, options.date_format).where(self.rows)
             if (unreadable := np.isnan(own.day)).any():

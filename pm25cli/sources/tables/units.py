@@ -13,9 +13,12 @@ from pm25cli.domain.variables import POLLUTANTS, VARIABLES
 WIND_DIRECTION = "wind_direction"
 """Where the wind comes from. It is read, but stored only as `wind_u` and `wind_v`."""
 
-_NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
-SENTINELS = np.array([*_NINES, *(-n for n in _NINES), 10000, 32700, 32744, 32766, 32767, -32768], np.float32)
-"""Numbers that loggers and archives write for "no value"."""
+_NINES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
+_SHORT_NINES = np.array([99, 99.9, 99.99], np.float32)
+SENTINELS = np.array(
+    [*_NINES, *(-n for n in (*_NINES, *_SHORT_NINES)), 10000, 32700, 32744, 32766, 32767, -32768], np.float32
+)
+"""Numbers that loggers and archives write for "no value". So is 99.9, but that is also a pressure in kPa."""
 
 LITRES_PER_MOLE = 24.45
 """At 25 °C and 1013.25 hPa, the reference state for gases in China and the United States."""
@@ -115,16 +118,17 @@ def converted(variable: str, values: FloatArray, unit: Unit, hours: int = 1) -> 
         return values
     # Joules are a sum over the row's period, where watts are its mean.
     scale = unit.scale / hours if "J" in unit.name else unit.scale
-    marker = np.isin(values.astype(np.float32), SENTINELS) & ~possible(variable, values, hours)
+    markers = [*SENTINELS, *_SHORT_NINES] if variable.startswith("wind") else SENTINELS
+    marker = np.isin(values.astype(np.float32), markers) & ~possible(variable, values, hours)
     return np.where(marker, values, values * scale + unit.shift)
 
 
 def checked(variable: str, values: FloatArray, stated: Unit | None, place: str, hours: int = 1) -> FloatArray:
     """`values` in the product's unit, unless they cannot be in the stated one, or else the assumed one."""
-    unit, *_ = [stated] if stated else UNITS[variable]
+    unit = stated or UNITS[variable][0]
     sample = values[~np.isnan(values)]
     sample = sample[:: len(sample) // 100_000 + 1]
-    sample = sample[~np.isin(sample.astype(np.float32), SENTINELS)]
+    sample = sample[~np.isin(sample.astype(np.float32), [*SENTINELS, *_SHORT_NINES])]
     if not len(sample) or variable == WIND_DIRECTION:
         return converted(variable, values, unit, hours)
 
@@ -135,11 +139,11 @@ def checked(variable: str, values: FloatArray, stated: Unit | None, place: str, 
     own = fit(unit)
     doubt = None if stated else _doubt(variable, sample)
     # A few impossible values are an instrument's faults, which the quality flags deal with.
-    if own < 0.8 or doubt:
+    if own < 0.5 or (own < 0.8 and len(sample) >= 24) or doubt:
         others = [other.name for other in UNITS[variable] if other != unit and fit(other) > 0.95]
         faulty = variable in POLLUTANTS and own > 0 and not stated
         if (others and not faulty) or (own == 0 and len(sample) >= 24):
-            verdict = f"may not be in {unit.name}" if doubt else f"cannot be in {unit.name}"
+            verdict = f"may not be in {unit.name}" if doubt and own >= 0.8 else f"cannot be in {unit.name}"
             choices = [doubt, unit.name] if doubt else others[:2] or ["UNIT"]
             raise Pm25Error(
                 f"{place} holds values from {sample.min():g} to {sample.max():g}, which {verdict}. "
@@ -165,7 +169,7 @@ def _doubt(variable: str, values: FloatArray) -> str | None:
     middle, top, many = np.median(values), values.max(), len(values) >= 24
     if variable == "pressure" and 700 < middle < 790:
         return "mmHg"
-    if variable in ("temperature", "dew_point") and many and 42 < middle < 110:
+    if variable in ("temperature", "dew_point") and many and middle < 110 and np.quantile(values, 0.9) > 50:
         return "F"
     if variable == "wind_speed" and len(values) >= 168 and middle > 9:
         return "km/h"
