@@ -1,4 +1,4 @@
-"""CSV, Excel and Parquet files as sheets. The header is the row that has the most known headings."""
+"""CSV, Excel and Parquet files as sheets. The header is found by the headings that are known."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,18 @@ from charset_normalizer import from_bytes
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.sources.tables.sheet import Sheet, quoted, tidy
 
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
 Known = Callable[[str], object]
 """Says whether a cell is a heading that the caller can use."""
 
 MOST_CELLS = 400_000_000
+MOST_WORKBOOK_CELLS = 30_000_000
 MOST_COLUMNS = 20_000
 HEADER_WITHIN = 60
+SURELY_A_HEADER = 3
+"""Known headings in one row."""
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -56,11 +63,11 @@ def _best_header(rows: Iterable[Sequence[str]], known: Known) -> int | None:
     for index, cells in enumerate(rows):
         if len(cells) > MOST_COLUMNS:
             continue
-        texts = {tidy(cell) for cell in cells} - {""}
-        score = (sum(1 for text in texts if known(text)), len(texts))
+        texts = dict.fromkeys(filter(None, cells))
+        score = (len(list(islice(filter(known, map(tidy, texts)), SURELY_A_HEADER))), len(texts))
         if score[0] and len(cells) > 1 and (score[0] > best[0] or (best[1] < 2 and score > best)):
             best, found = score, index
-        if best[0] >= 3:
+        if best[0] == SURELY_A_HEADER:
             break
     return found
 
@@ -118,7 +125,7 @@ def _regular_rows(body: str, separator: str, width: int) -> pa.Table | None:
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=["", "NA"],
+                null_values=[""],
                 strings_can_be_null=True,
             ),
         )
@@ -177,8 +184,10 @@ def _workbook(content: bytes, name: str, known: Known) -> list[Sheet]:
     sheets = []
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        mergeable = b"opendocument" not in content[:100]
         tabs = [
-            (tab, book.get_sheet_by_name(tab).to_python(skip_empty_area=False)) for tab in book.sheet_names
+            (tab, _rows(book.get_sheet_by_name(tab, load_merged_cells=mergeable), name, mergeable))
+            for tab in book.sheet_names
         ]
     except CalamineError:
         raise Pm25Error(f"{name} is not a workbook that can be opened. Save it again as .xlsx.") from None
@@ -196,6 +205,17 @@ def _workbook(content: bytes, name: str, known: Known) -> list[Sheet]:
             name, ",".join(_text(cell) for _, rows in tabs[:1] for row in rows[:1] for cell in row)
         )
     return sheets
+
+
+def _rows(tab: "CalamineSheet", name: str, mergeable: bool) -> list[list[Any]]:
+    """A cell merged down several rows, as a station or a date often is, counts for each of them."""
+    if math.prod(tab.end or ()) > MOST_WORKBOOK_CELLS:
+        raise Pm25Error(f"{name} has a sheet of more than {MOST_WORKBOOK_CELLS:,} cells. Save it as CSV.")
+    rows = tab.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in tab.merged_cell_ranges if mergeable else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _text(cell: object) -> str:

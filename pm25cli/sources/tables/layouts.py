@@ -120,7 +120,7 @@ def read_entries(
         numbers |= dict(zip(group, values, strict=True))
 
     def store(variable: str, unit: Unit | None, label: str, raw: FloatArray) -> None:
-        if np.isnan(raw).all():
+        if np.isnan(raw).all() and variable != WIND_DIRECTION:
             return
         unit = find_unit(variable, options.units[variable]) if variable in options.units else unit
         if not unit and variable in VARIABLES and len(UNITS[variable]) > 1:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.sources.tables.options import ImportOptions
@@ -16,6 +17,7 @@ GAPS = re.compile(
     r"[-—_/.*?\\]*|n[./]?[ad]\.?|-?nan|<na>|null|none|nil|missing|no ?data|invalid|[+-]?inf(inity)?|#.*"
     r"|缺测|无|无数据|无效|未检出"
 )
+_USUAL_GAPS = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "-", "—"])
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(?!\d)") for mark in ",."}
 _OTHER = {",": ".", ".": ","}
@@ -68,9 +70,10 @@ def _parsed(
     options: ImportOptions,
     words: Mapping[str, float],
 ) -> FloatArray:
+    # Most files need none of the care below, which costs far more where values rarely repeat.
     if options.decimal != ",":
         with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64()).to_numpy()
+            return pc.if_else(pc.is_in(cells, _USUAL_GAPS), None, cells).cast(pa.float64()).to_numpy()
     originals, codes = distinct(cells)
     words = {**words, **dict.fromkeys(map(normal, options.missing), np.nan)}
     readings = [_readings(normal(text), words) for text in originals]
