@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 SMALLEST_REACH_KM = 30
 """How far outside a fine grid, or from its single cell, a station may lie: about one ERA5 cell."""
+LARGEST_REACH_KM = 200
 DAY = 86400
 
 
@@ -61,7 +62,7 @@ class Sampler:
         distance = np.linalg.norm(near[:, 0] - cartesian_km(self.network.positions), axis=-1)
         spacing = np.linalg.norm(near[:, :2] - near[:, :1], axis=-1).max(axis=1)
         # Weights alone would carry a grid's edge to the other side of the world.
-        weights[distance > np.maximum(1.5 * spacing, SMALLEST_REACH_KM)] = 0
+        weights[distance > np.clip(1.5 * spacing, SMALLEST_REACH_KM, LARGEST_REACH_KM)] = 0
         cells, places = np.unique(indices, return_inverse=True)
         return cells, places.reshape(indices.shape), weights
 

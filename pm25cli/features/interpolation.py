@@ -25,8 +25,9 @@ def inverse_distance_weights(
 def weighted_to_stations(values: FloatArray, indices: IntArray, weights: FloatArray) -> FloatArray:
     """(time, point) values as (time, station). A point's gap passes its weight to the others."""
     total, counted = np.zeros((2, len(values), len(indices)), values.dtype)
+    has_gaps = np.isnan(values).any()
     for points, weight in zip(indices.T, weights.T.astype(values.dtype), strict=True):
         near = values.take(points, axis=1)
-        total += filled(near) * weight
-        counted += ~np.isnan(near) * weight
+        total += (filled(near) if has_gaps else near) * weight
+        counted += ~np.isnan(near) * weight if has_gaps else weight
     return quotient(total, counted)

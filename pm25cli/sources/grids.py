@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
+from pm25cli.sources.grid_chunks import read_cells
 from pm25cli.sources.grid_variables import NAMES
 
 BLOCK_VALUES = 4_000_000
@@ -80,25 +81,32 @@ class Field:
         return _spread(times.dt.round("s"), self._stamp_sizes).astype("datetime64[s]").astype(np.int64)
 
     def read(self, places: IntArray) -> FloatArray:
-        """Values shaped (stamp, place). Only blocks that hold a wanted place are read, one at a time."""
-        array = self.array.variable
+        """Values shaped (stamp, place)."""
         dims = list(self._place_sizes)
-        others = {str(dim): size for dim, size in array.sizes.items() if dim not in dims}
-        values = np.empty((*others.values(), len(places)), np.float32)
+        others = {str(dim): size for dim, size in self.array.sizes.items() if dim not in dims}
         where = np.array(np.unravel_index(places, list(self._place_sizes.values()) or 1))[: len(dims)]
+        values = read_cells(self.array, where) if dims and self.array.dims == (*others, *dims) else None
+        if values is None:
+            values = self._read_blocks(where, dims, others)
+        return self._one_version(values, list(others)).reshape(-1, len(places))
+
+    def _read_blocks(self, where: IntArray, dims: list[str], others: dict[str, int]) -> FloatArray:
+        """Only blocks that hold a wanted place are read, one at a time."""
+        array = self.array.variable
+        values = np.empty((*others.values(), where.shape[1]), np.float32)
         block = self._block_sizes()
         tiles = where // np.array([block[dim] for dim in dims], int)[:, None]
         for tile in np.unique(tiles, axis=1).T:
             inside = np.flatnonzero((tiles == tile[:, None]).all(axis=0))
             low, high = where[:, inside].min(axis=1), where[:, inside].max(axis=1) + 1
             box = dict(zip(dims, map(slice, low, high), strict=True))
-            cells = np.ravel_multi_index(where[:, inside] - low[:, None], high - low) if dims else inside
+            cells = np.ravel_multi_index(where[:, inside] - low[:, None], high - low) if dims else 0 * inside
             for starts in product(*(range(0, size, block[dim]) for dim, size in others.items())):
                 spans = {dim: slice(at, at + block[dim]) for dim, at in zip(others, starts, strict=True)}
                 part = array.isel(box | spans).load().transpose(*others, *dims).to_numpy()
                 part = part.reshape(*part.shape[: len(others)], -1)
                 values[tuple(spans.values())][..., inside] = part.take(cells, axis=-1)
-        return self._one_version(values, list(others)).reshape(-1, len(places))
+        return values
 
     def _block_sizes(self) -> dict[str, int]:
         """The file's own chunks, which are unpacked whole, grown from the last axis while they stay small."""

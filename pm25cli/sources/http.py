@@ -116,7 +116,7 @@ class Service:
 
     def content(self, path: str, method: str = "GET", **options: Any) -> bytes:
         response = self.send(method, path, **options)
-        self._require_success(response, response.content)
+        self._require_success(response, response.content, sent_key=bool(self._secret))
         return response.content
 
     def json(self, path: str, method: str = "GET", **options: Any) -> Any:
@@ -134,7 +134,7 @@ class Service:
             if size is None or file.tell() != size:
                 options = {"headers": {"Accept-Encoding": "identity"}}
                 response = self._exchange("GET", url, file, LARGEST_DOWNLOAD_BYTES, 1, advance, options)
-                self._require_success(response, b"")
+                self._require_success(response, b"", sent_key=False)
         if size is not None and (got := part.stat().st_size) != size:
             part.unlink()
             raise ServiceError(f"{self.name} sent {got:,} bytes of a file of {size:,}.")
@@ -204,7 +204,9 @@ class Service:
                     asked = _retry_after(response) or _quota_reset(response)
                     self._hold(asked or (pause if status == 429 else 0))
             except requests.exceptions.SSLError:
-                raise self._give_up("has a certificate that cannot be verified") from None
+                raise self._give_up(
+                    "has a certificate that cannot be verified (see docs/data-sources.md)"
+                ) from None
             except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
                 self.deadline.wait()
                 unreachable = response is None and _never_connected(error)
@@ -246,9 +248,9 @@ class Service:
             if body.tell() > largest:
                 raise ServiceError(f"{self.name} sent more than {largest >> 20:,} MB in one reply.")
 
-    def _require_success(self, response: requests.Response, content: bytes) -> None:
+    def _require_success(self, response: requests.Response, content: bytes, sent_key: bool) -> None:
         problem = f"answered {response.status_code} {_reason(content)}".strip(" .")
-        if response.status_code in (401, 403) and self._secret:
+        if response.status_code in (401, 403) and sent_key:
             raise self._give_up(f"{problem}. It refuses the key", response.status_code)
         if not response.ok:
             raise ServiceError(self.redacted(f"{self.name} {problem}."), response.status_code)

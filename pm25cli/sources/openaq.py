@@ -16,6 +16,10 @@ from pm25cli.sources.tables.units import find_unit
 
 SOURCE = "openaq"
 URL = "https://api.openaq.org/v3"
+KEY_REMEDY = (
+    "OpenAQ needs a key. Get a free one at https://explore.openaq.org/register and set "
+    "PM25_OPENAQ_KEY, or openaq_key under [fetch] in pm25.toml."
+)
 PAGE = 1000
 MOST_PAGES = 100
 SAME_SITE_KM = 0.25
@@ -36,10 +40,7 @@ class Location:
 def connect(settings: FetchSettings, deadline: Deadline) -> Service:
     key, url = settings.key("openaq"), settings.url("openaq")
     if not key:
-        raise Pm25Error(
-            "OpenAQ needs a key. Get a free one at https://explore.openaq.org/register and set "
-            "PM25_OPENAQ_KEY, or openaq_key under [fetch] in pm25.toml."
-        )
+        raise Pm25Error(KEY_REMEDY)
     limits = None if url else {60: 55, 3600: 1900}
     return Service(
         "OpenAQ", url or URL, settings, deadline, headers={"X-API-Key": key}, secret=key, limits=limits

@@ -49,9 +49,7 @@ class Holdings:
         self._workspace, self._source, self._variables = workspace, source, list(variables)
         self._offset = utc_offset * time.HOUR
 
-    def missing(
-        self, days: Iterable[date], stations: Sequence[str], excuse_gaps: bool = True
-    ) -> dict[date, list[str]]:
+    def missing(self, days: Iterable[date], stations: Sequence[str]) -> dict[date, list[str]]:
         """The stations that lack hours on each day, newest day first."""
         lacking = {}
         partitions = self._workspace.series.partitions("hourly", self._source)
@@ -61,11 +59,11 @@ class Holdings:
             files = [p.file for p in partitions if p.month in (earliest, month)]
             files = [file for file in files if (self._workspace.series.root / file).exists()]
             # A file's name changes with its content, so an untouched whole month need not be read again.
-            state = repr((files, asked, list(stations), self._variables, excuse_gaps)).encode()
+            state = repr((files, asked, list(stations), self._variables)).encode()
             digest = hashlib.sha256(state).hexdigest()[:16]
             if notes.content.get("whole") == digest:
                 continue
-            gaps = notes.content.get("gaps", {}) if excuse_gaps else {}
+            gaps = notes.content.get("gaps", {})
             for day, counts in zip(asked, self.counts(asked, stations), strict=True):
                 had = gaps.get(str(day), {})
                 held = zip(stations, counts.tolist(), strict=True)

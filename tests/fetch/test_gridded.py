@@ -1,4 +1,5 @@
 import eccodes
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,16 +55,19 @@ def test_weights_fall_with_the_square_of_distance_and_pass_over_gaps():
     )
 
 
-@settings(derandomize=True, max_examples=25, deadline=None)
+@settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     st.permutations(["time", "latitude", "longitude"]),
     st.tuples(*[st.integers(1, 3)] * 3),
     st.integers(1, 40),
+    st.booleans(),
 )
-def test_a_field_reads_the_same_in_any_order_chunks_and_blocks(tmp_path_factory, order, chunks, block):
+def test_a_field_reads_the_same_in_any_order_chunks_and_blocks(
+    tmp_path_factory, order, chunks, block, zipped
+):
     dataset = grid("t2m", [100, 200, 300, 400], "K", cells=CELL).transpose(*order)
     path = tmp_path_factory.mktemp("grid") / "grid.nc"
-    dataset.to_netcdf(path, encoding={"t2m": {"chunksizes": chunks, "zlib": True}})
+    dataset.to_netcdf(path, encoding={"t2m": {"chunksizes": chunks, "zlib": zipped}})
     with xr.open_dataset(path) as opened, pytest.MonkeyPatch.context() as patch:
         patch.setattr(grids, "BLOCK_VALUES", block)
         (field,) = grids.fields_in(opened)
@@ -159,6 +163,19 @@ def test_a_cut_file_is_refused(workspace, tmp_path, layout):
     assert not workspace.downloads.exists()
 
 
+def test_a_damaged_chunk_is_refused(workspace, tmp_path):
+    path, noise = tmp_path / "damaged.nc", np.random.default_rng(0).uniform(270, 290, 2000)
+    hours = pd.date_range("2022-01-01", periods=len(noise), freq="h")
+    grid("t2m", noise, "K", stamps=hours, cells=CELL / 7).to_netcdf(path, encoding={"t2m": {"zlib": True}})
+    with h5py.File(path) as file:
+        start = file["t2m"].id.get_chunk_info(0).byte_offset
+    with path.open("r+b") as file:
+        file.seek(start + 500)
+        file.write(bytes(50))
+    with pytest.raises(Pm25Error, match="cut short or damaged"):
+        grid_batches(workspace, path, "import")
+
+
 def write_grib(path, messages):
     with path.open("wb") as file:
         for value, keys in messages:
@@ -203,7 +220,7 @@ def test_a_geotiff_gives_its_year_the_pixel_under_each_station(workspace, tmp_pa
     with pytest.raises(Pm25Error, match="--year"):
         grid_batches(workspace, path, "import")
     path = path.rename(tmp_path / "NDVI_2021.tif")
-    with pytest.raises(Pm25Error, match="ndvi=0.0001"):
+    with pytest.raises(Pm25Error, match=r"ndvi=0\.0001"):
         grid_batches(workspace, path, "import")
     (batch,) = grid_batches(workspace, path, "import", units={"ndvi": "0.0001"})
     assert (batch.kind, set(batch.table["time"])) == ("yearly", {pd.Timestamp("2022-01-01T00:00Z")})

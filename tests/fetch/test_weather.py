@@ -62,6 +62,25 @@ def test_a_null_variable_is_named_and_filled_when_its_dates_are_asked_for_again(
     assert "nothing new" in command(PAST, workspace)
 
 
+def test_a_deleted_month_that_lacked_a_variable_is_fetched_again(world, command, stored):
+    workspace, services = world("bth", settings=RECENT)
+    services.open_meteo.fail("null")
+    command("fetch weather", workspace)
+    before = len(stored(workspace, "open-meteo-archive"))
+    (workspace.series.root / workspace.series.partitions(source="open-meteo-archive")[0].file).unlink()
+    for _ in range(2):
+        command("fetch weather", workspace)
+    assert len(stored(workspace, "open-meteo-archive")) == before
+    assert len(services.open_meteo.asked("v1/archive")) == 2
+
+
+def test_days_that_came_from_the_cds_are_not_asked_of_the_archive(world, command):
+    workspace, services = world("bth", settings=RECENT)
+    command("fetch era5", workspace)
+    command("fetch weather", workspace)
+    assert not services.open_meteo.asked("v1/archive")
+
+
 def test_a_forecast_too_short_for_a_week_is_stored_and_reported(world, command):
     workspace, services = world("bth", settings=RECENT)
     services.weather = services.weather[services.weather["time"] < services.now + 100 * HOUR]

@@ -14,6 +14,7 @@ import pandas as pd
 
 from pm25cli.domain import time
 from pm25cli.domain.errors import BusyError, Pm25Error
+from pm25cli.domain.files import locked
 from pm25cli.domain.progress import track
 from pm25cli.operations.fetch.job import FetchReport, Job, Period, fetching, service_days
 from pm25cli.operations.gridded import NOTE, note_kept, read_grid
@@ -67,6 +68,17 @@ def fetch_era5(
         return FetchReport()
     if deadline is None:
         deadline = 60 * workspace.settings.fetch.era5_deadline_minutes
+    try:
+        # The queue and half downloads are shared by all fetches of a workspace.
+        with locked(workspace.locks / "fetch-era5.lock", "fetching ERA5"):
+            return _fetch(workspace, period, deadline, routine)
+    except BusyError as error:
+        if not routine:
+            raise
+        return FetchReport(postponed=[str(error)])
+
+
+def _fetch(workspace: Workspace, period: Period | None, deadline: float, routine: bool) -> FetchReport:
     with fetching(workspace, cds.SOURCE, deadline, routine) as job, job.part("ERA5"):
         if not job.is_due("queue"):
             return job.report

@@ -12,7 +12,6 @@ import pandas as pd
 from pm25cli.domain import time
 from pm25cli.domain.batch import Batch
 from pm25cli.domain.errors import DONE_IN_PART, BusyError, Pm25Error, UsageError
-from pm25cli.domain.files import locked
 from pm25cli.sources.http import Deadline, OutOfTimeError, ServiceDownError
 from pm25cli.store.changes import Changes
 from pm25cli.store.holdings import Holdings, Notes
@@ -125,6 +124,10 @@ class Job:
         if len(self.report.failed) + len(self.report.postponed) <= FAILURES_SHOWN:
             log.log(logging.INFO if waits and self.routine else logging.WARNING, "%s", message)
 
+    def warn(self, message: str) -> None:
+        """Say what is amiss but no failure. A scheduler would mail it every hour, so there it is news."""
+        log.log(logging.INFO if self.routine else logging.WARNING, "%s", message)
+
     def fail_request(self, key: str, what: str, error: Pm25Error, newest: date) -> None:
         if isinstance(error, ServiceDownError):
             what += " and earlier"
@@ -165,7 +168,7 @@ class Filling:
         self._month: tuple[int, int] | None = None
 
     def add(
-        self, batches: Sequence[Batch], days: Sequence[date], stations: Sequence[str], final: bool = True
+        self, batches: Sequence[Batch], days: Sequence[date], stations: Sequence[str] = (), final: bool = True
     ) -> None:
         """Take the answer for these days and stations. One that is not `final` is asked for again."""
         month = (days[0].year, days[0].month)
@@ -182,17 +185,16 @@ class Filling:
         self._batches, self._answered = [], defaultdict(dict)
         if batches:
             self._job.write(self._source, batches)
-        self._holdings.settle(answered)
+        self._holdings.settle({day: stations for day, stations in answered.items() if stations})
 
 
 @contextmanager
 def fetching(workspace: Workspace, name: str, deadline: float | None, routine: bool) -> Iterator[Job]:
-    """One fetch of each name at a time. A second one gets a `BusyError`."""
+    """Fetches may overlap, so that a long backfill never keeps the hourly readings out."""
     job = Job(workspace, name, deadline, routine)
     if not len(job.network):
         raise Pm25Error("Every station is retired. Add one with `pm25 stations add`.")
-    with locked(workspace.locks / f"fetch-{name}.lock", f"fetching {name}"):
-        try:
-            yield job
-        finally:
-            job.finish()
+    try:
+        yield job
+    finally:
+        job.finish()

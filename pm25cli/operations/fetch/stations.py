@@ -1,6 +1,5 @@
 """Station readings, each from the services that carry that station."""
 
-import logging
 from datetime import date, timedelta
 from itertools import groupby
 
@@ -24,8 +23,6 @@ from pm25cli.sources import cnemc, openaq, quotsoft
 from pm25cli.sources.http import Service, ServiceDownError
 from pm25cli.store.holdings import DAY, Holdings
 from pm25cli.store.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 OPENAQ_DAYS = 40
 """As many as fit one page of a reply."""
@@ -56,11 +53,18 @@ def fetch_stations(
                 china.fetch_archive(job, archived, period)
         # Without a key, a station that is not known to be OpenAQ's is taken to be fed by imports.
         named = any(name.startswith(f"{openaq.SOURCE}-") for name in others.ids)
-        if len(others) and (job.settings.key("openaq") or named or not (routine or len(archived))):
+        if len(others) and (job.settings.key("openaq") or named):
             with job.part("Readings outside China's network"):
                 _fetch_openaq(job, others, period)
         elif len(others) and not routine:
-            log.warning("No service carries %s. Use `pm25 import` for them.", _listed(others.ids))
+            problem = (
+                "No service is known for them. In China, use national codes, such as 1001A, as ids. "
+                f"Elsewhere: {openaq.KEY_REMEDY} Or bring their readings with `pm25 import`."
+            )
+            if len(archived):
+                job.warn(f"{_listed(others.ids)}: {problem}")
+            else:
+                job.fail(_listed(others.ids), problem)
     return job.report
 
 
@@ -86,9 +90,7 @@ def _fetch_openaq(job: Job, network: Network, period: Period | None) -> None:
                 f"OpenAQ has no monitor at {_listed(unknown)}. Find its stations with `pm25 init --box`, "
                 "or use `pm25 import`."
             )
-        log.log(
-            logging.INFO if job.routine else logging.WARNING, "OpenAQ has no monitor at %s.", _listed(unknown)
-        )
+        job.warn(f"OpenAQ has no monitor at {_listed(unknown)}.")
     for name, span in tasks:
         if name not in locations:
             job.rest(f"{name} {span[0]}", 24)

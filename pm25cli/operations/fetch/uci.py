@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.files import locked
 from pm25cli.domain.presets import PRESETS
 from pm25cli.domain.stations import Network
 from pm25cli.operations.fetch.job import FetchReport, Period, fetching
@@ -33,7 +34,8 @@ def fetch_uci(
     routine: bool = False,
 ) -> FetchReport:
     """Twelve stations' readings and weather, 2013-03 to 2017-02. It is one file, whatever the period."""
-    with fetching(workspace, SOURCE, deadline, routine) as job, job.part("The UCI data"):
+    lock = locked(workspace.locks / "fetch-uci.lock", "fetching the UCI data")
+    with lock, fetching(workspace, SOURCE, deadline, routine) as job, job.part("The UCI data"):
         if not has_uci_stations(job.network):
             raise Pm25Error(
                 "It is of Beijing's twelve national stations, and this workspace has none of them. "

@@ -34,6 +34,7 @@ FORECAST_DAYS = 11
 SHORTEST_RUN = 168 * time.HOUR
 LEAD_IN_DAYS = 2
 """A run keeps these past days, for a forecast that issues from readings older than the run."""
+ARCHIVE_DAYS_PER_REQUEST = 92
 FIRST_ARCHIVED_RUN = date(2024, 3, 14)
 FREE_DAILY_SHARE = 7000
 """Of the free tier's 10,000 calls a day, what routine live runs may use."""
@@ -72,8 +73,13 @@ def _named(stations: Sequence[Station]) -> str:
     return stations[0].id + (f" and {len(stations) - 1} more" if len(stations) > 1 else "")
 
 
-def _null_variables(table: pd.DataFrame) -> list[str]:
-    return [str(name) for name, empty in table.isna().all().items() if empty]
+def _report_nulls(job: Job, what: str, table: pd.DataFrame, old: bool = False) -> None:
+    """A variable that the model lacks is worth a warning. A station with nothing at all is a failure."""
+    given = table.drop(columns="time").groupby("station").count() > 0
+    if nulls := list(given.columns[~given.any()]):
+        job.warn(f"{what} has no {', '.join(nulls)}. The rest is stored.")
+    if blank := list(given.index[~given.any(axis=1)]):
+        job.fail(what, f"Open-Meteo sent nothing but nulls for {', '.join(blank[:10])}.", old)
 
 
 def _fetch_live(job: Job) -> None:
@@ -102,9 +108,7 @@ def _fetch_live(job: Job) -> None:
     run = table[table["time"] >= issued - LEAD_IN_DAYS * DAY].rename(columns={"time": "valid_time"})
     job.stored(LIVE_WEATHER, job.workspace.runs.write(LIVE_WEATHER, run.assign(issue_time=issued)))
     job.write(LIVE_WEATHER, [Batch("hourly", table[table["time"] <= issued])])
-    if nulls := _null_variables(table):
-        level = logging.INFO if job.routine else logging.WARNING
-        log.log(level, "The weather forecast has no %s. The rest is stored.", ", ".join(nulls))
+    _report_nulls(job, "The weather forecast", table)
     if _reach(table) < issued + SHORTEST_RUN:
         hours = (_reach(table) - issued) // time.HOUR
         job.fail("The weather forecast", f"It reaches only {hours} hours ahead. Check fetch.weather_model.")
@@ -123,14 +127,16 @@ def _fetch_archive(job: Job, period: Period | None) -> None:
     days = [day for day in service_days(workspace, period) if day <= newest]
     if period and period.last > newest:
         log.info("ERA5 ends about %s. `pm25 fetch weather` without dates gets the days since.", newest)
-    holdings = Holdings(workspace, open_meteo.ARCHIVE_SOURCE, open_meteo.NAMES.values())
     # The archive has half a year without boundary layer height. Only dates ask for such gaps again.
-    lacking = holdings.missing(days, names, excuse_gaps=period is None)
+    holdings = Holdings(
+        workspace, open_meteo.ARCHIVE_SOURCE, open_meteo.NAMES.values() if period else ["temperature"]
+    )
+    lacking = {day: set(stations) for day, stations in holdings.missing(days, names).items()}
     if period is None and lacking:
         direct = Holdings(workspace, cds.SOURCE, cds.REQUEST_NAMES).missing(days, names)
-        lacking = {day: both for day in lacking if (both := set(lacking[day]) & set(direct.get(day, ())))}  # type: ignore[misc]
+        lacking = {day: both for day in lacking if (both := lacking[day].intersection(direct.get(day, ())))}
     tasks = []
-    for span in stretches(lacking, 92):
+    for span in stretches(lacking, ARCHIVE_DAYS_PER_REQUEST):
         wanted = {name for day in span for name in lacking[day]}
         tasks += [(span, group) for group in _groups(s for s in job.network if s.id in wanted)]
     tasks = [(span, group) for span, group in tasks if job.is_due(f"{span[0]} {group[0].id}")]
@@ -139,19 +145,12 @@ def _fetch_archive(job: Job, period: Period | None) -> None:
     with job.filling(open_meteo.ARCHIVE_SOURCE, holdings) as filling:
         for (span, group), outcome in outcomes:
             key, what = f"{span[0]} {group[0].id}", f"The weather of {span[-1]} to {span[0]}"
-            young = (newest - span[0]).days < BRIDGE_DAYS
             if isinstance(outcome, Pm25Error):
                 job.fail_request(key, what, outcome, span[0])
                 continue
-            # A day with no values at all is not published yet, or lost for now.
-            hours = outcome.dropna(thresh=3).drop_duplicates("time")["time"].dt.date.value_counts()
-            whole = [day for day in span if hours.get(day, 0) >= (24 if young else 1)]
-            filling.add([Batch("hourly", outcome)], whole or span, [s.id for s in group], final=bool(whole))
-            job.rest(key, 6)
-            if nulls := _null_variables(outcome):
-                log.log(
-                    logging.INFO if job.routine else logging.WARNING, "%s has no %s.", what, ", ".join(nulls)
-                )
+            filling.add([Batch("hourly", outcome)], span)
+            job.rest(key, 24)
+            _report_nulls(job, what, outcome, old=True)
 
 
 def _archived(service: Service, days: list[date], stations: Sequence[Station]) -> pd.DataFrame:
