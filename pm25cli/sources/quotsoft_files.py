@@ -6,6 +6,7 @@ their hour; CO is in mg/m³.
 
 import io
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -35,23 +36,32 @@ def read_day_file(content: bytes, name: str, network: Network) -> Batch:
     if content.startswith(GZIP):
         content = gunzip(io.BytesIO(content), name)
     sheet = read_sheets(content, name, understand)[0]
-    if not _has_layout(sheet):
+    if not _key_columns(sheet):
         raise Pm25Error(f"{name}, line 1: the header does not begin date,hour,type. Download the file again.")
     return day_in(sheet, network).batches[0]
 
 
-def _has_layout(sheet: Sheet) -> bool:
-    return [text.casefold() for text in sheet.header[:3]] == KEYS
+def _key_columns(sheet: Sheet) -> list[int]:
+    """Where the date, the hour and the type are, or nothing unless all are there."""
+    header = [text.casefold() for text in sheet.header]
+    return [header.index(key) for key in KEYS] if set(KEYS) <= set(header) else []
 
 
 def is_day_file(sheet: Sheet) -> bool:
     """Whether the name or the trailing means show that a table of this layout is the archive's."""
-    if not _has_layout(sheet) or any(understand(text) for text in sheet.header[3:5]):
+    keys = _key_columns(sheet)
+    if not keys or sum(bool(understand(text)) for text in sheet.header[:20]) > len(KEYS):
         return False
-    return bool(FILE_NAME.search(sheet.name)) or any(word.endswith("_24h") for word in sheet.distinct(2)[0])
+    kinds, _ = sheet.distinct(keys[2])
+    return bool(FILE_NAME.search(sheet.name)) or any(kind.lower().endswith("_24h") for kind in kinds)
 
 
 def day_in(sheet: Sheet, network: Network, options: ImportOptions = DEFAULTS) -> Findings:
+    if (keys := _key_columns(sheet)) != [0, 1, 2]:
+        order = keys + [column for column in range(len(sheet.header)) if column not in keys]
+        sheet = replace(
+            sheet, header=[sheet.header[column] for column in order], cells=sheet.cells.select(order)
+        )
     form, columns, codes, unknown = _places(tuple(sheet.header), network)
     _refuse_cut_rows(sheet)
     kinds, kind_of_row = sheet.distinct(2)
@@ -81,13 +91,13 @@ def day_in(sheet: Sheet, network: Network, options: ImportOptions = DEFAULTS) ->
         assert unit
         table[variable] = units.converted(variable, grid.ravel(), unit).astype(np.float32)
     held = ~np.isnan(np.array(list(table.values())).reshape(len(table), len(hours) * len(stations))).all(0)
-    keys = {
+    key_table = {
         "station": pd.Categorical.from_codes(
             np.tile(stations, len(hours))[held], dtype=station_type(network)
         ),
         "time": utc_stamps(hours.repeat(len(stations))[held]),
     }
-    batch = Batch("hourly", pd.DataFrame(keys | {name: column[held] for name, column in table.items()}))
+    batch = Batch("hourly", pd.DataFrame(key_table | {name: column[held] for name, column in table.items()}))
     return Findings(form, [batch], unknown_stations=list(unknown), matched=bool(columns))
 
 
@@ -106,6 +116,7 @@ def _places(header: tuple[str, ...], network: Network) -> tuple[str, list[int], 
         for station in network
         if station.city_mean
         for name in (station.city, *station.aliases, station.name, station.id)
+        if name
     }
     found: list[Station | None]
     if any(re.fullmatch(r"\d{4}A", name, re.IGNORECASE) for name in names):

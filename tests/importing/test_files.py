@@ -94,6 +94,12 @@ def test_a_day_file_is_in_beijing_time_with_carbon_monoxide_in_milligrams(preset
     assert table["co"].dropna().tolist() == [500]
 
 
+def test_a_day_file_is_recognised_with_its_columns_rearranged(desk):
+    rows = DAY.format("1001A,1002A,1003A", "10,20,30").splitlines()
+    found = desk.load("".join(";".join(row.split(",")[::-1]) + "\n" for row in rows))
+    assert found["1001A", "2022-05-20 00:00", "co"] == 500
+
+
 def test_a_station_listed_twice_keeps_the_column_that_has_a_value():
     content = gzip.compress(DAY.format("1001A,1001A,1002A", "10,,30").encode())
     assert read_day_file(content, "day.csv", PRESETS["beijing"]).table["pm25"].tolist() == [10, 30]

@@ -38,6 +38,9 @@ def into_hours(table: pd.DataFrame, clock: Clock, beginning: bool) -> tuple[list
     Hourly weather between the zone's whole hours keeps its stamps, so that it can be interpolated.
     """
     past = (table["time"].to_numpy() - clock.phase) % 3600
+    # A logger that writes 01:00:03 means the hour that has just ended.
+    late = np.where(past < 60, past, 0)
+    table, past = table.assign(time=table["time"] - late), past - late
     if (past == past[0]).all():
         table = table.assign(time=table["time"] + 3600 * beginning)
         if past[0] == 0:

@@ -175,6 +175,8 @@ def _stamp(word: str, date_format: str | None) -> tuple[float, float, float, flo
     if date_format and (stated := _formatted(word, date_format)):
         return stated
     text = re.sub(r"^(\d+)[.,]0+$", r"\1", normal(word))
+    if re.fullmatch(r"\d\d([,. ])\d{3}\1\d{3}", text):  # 20220304 in a cell formatted with thousands.
+        text = re.sub(r"\D", "", text)
     if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):
         days, _, part = text.replace(",", ".").partition(".")
         midnight = (int(days) - SPREADSHEET_EPOCH) * DAY
