@@ -1,6 +1,7 @@
 """Writing files so that a reader, or the next run after a crash, never meets half of one."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,10 +33,10 @@ def replace_text(path: Path, text: str) -> None:
 
 def remove_abandoned_drafts(folder: Path) -> None:
     """Delete what killed processes left under `folder`, sparing drafts that may still be in use."""
-    for draft in folder.rglob(".*.draft"):
+    for draft in list(folder.rglob(".*.draft")):
         with suppress(FileNotFoundError):
-            if draft.is_file() and time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                draft.unlink()
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 @contextmanager

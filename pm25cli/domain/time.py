@@ -104,3 +104,10 @@ class Clock:
 
     def parse_hour(self, text: str | datetime) -> int:
         return self.hour_before(self.parse(text))
+
+    def period(self, text: str | datetime) -> range:
+        """The hours that a date's local day holds, or the one hour of a time."""
+        time = self.parse(text)
+        if isinstance(text, str) and re.fullmatch(r"[\d-]{8,10}", text.strip()):
+            return self.day_hours(time.date())
+        return range(self.hour_before(time), self.hour_before(time) + 1)

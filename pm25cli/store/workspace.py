@@ -12,6 +12,7 @@ from pm25cli.domain.presets import CHINA_ZONE, DEFAULT_PRESET, PRESETS
 from pm25cli.domain.settings import Settings
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import Clock
+from pm25cli.store.archive import Archive
 from pm25cli.store.runs import RunStore
 from pm25cli.store.series import SeriesStore
 from pm25cli.store.stations import StationStore
@@ -34,6 +35,7 @@ class Workspace:
         self.series = SeriesStore(store, lock)
         self.runs = RunStore(store / "runs", lock)
         self.stations = StationStore(store / "stations.json", lock)
+        self.archive = Archive(store / "issued")
 
     @classmethod
     def create(cls, root: Path | str, network: Network, timezone: str, simulated: bool = False) -> Self:

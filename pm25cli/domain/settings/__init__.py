@@ -1,12 +1,13 @@
 """`pm25.toml` as types."""
 
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, field_validator
 
 from pm25cli.domain.errors import suggestion
 from pm25cli.domain.settings.fetch import FetchSettings
+from pm25cli.domain.settings.operations import OperationSettings
 from pm25cli.domain.settings.section import Section
 
 LONGEST_HORIZON = 384
@@ -25,16 +26,22 @@ class FeatureSettings(Section):
         "open-meteo-archive",
     )
     """Which source wins where several have a value. `*` stands for those not named."""
-    region_radius_km: float = Field(250, gt=0)
-    region_stations: int = Field(12, ge=1, le=64)
+    region_radius_km: float = Field(default=250, gt=0)
+    region_stations: int = Field(default=12, ge=1, le=64)
 
 
 class TrainingSettings(Section):
     model: str = "boxnet"
-    horizon: int = Field(192, ge=1, le=LONGEST_HORIZON)
-    seed: int = Field(0, ge=0, lt=2**31)
-    max_station_hours: int = Field(28_000_000, ge=10_000)
+    horizon: int = Field(default=192, ge=1, le=LONGEST_HORIZON)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    max_station_hours: int = Field(default=28_000_000, ge=10_000)
     """Bounds memory: a larger history gives up its oldest hours. Two years of 1,600 stations fit."""
+
+
+class OutlookSettings(Section):
+    standard: Literal["auto", "china", "china-2012", "china-2026", "us-epa-2024", "who-2021"] = "auto"
+    """`china` follows each day's date; `auto` goes by the time zone's country."""
+    daily_limit: float | None = Field(default=None, gt=0)
 
 
 class Settings(Section):
@@ -44,6 +51,8 @@ class Settings(Section):
     fetch: FetchSettings = FetchSettings()
     features: FeatureSettings = FeatureSettings()
     training: TrainingSettings = TrainingSettings()
+    outlook: OutlookSettings = OutlookSettings()
+    operations: OperationSettings = OperationSettings()
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Each model's own options by its name, which that model checks."""
 

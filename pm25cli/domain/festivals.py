@@ -1,0 +1,48 @@
+"""Days off, and the nights on which fireworks fill the air, for the country of a time zone."""
+
+import warnings
+from datetime import date, timedelta
+from importlib.resources import files
+
+CHINESE_COUNTRIES = ("CN", "HK", "MO", "TW")
+FIXED_FIREWORKS = {"GB": (11, 5), "US": (7, 4)}
+
+
+def country_of(zone: str) -> str | None:
+    rows = (
+        line.split("\t")
+        for line in (files("tzdata") / "zoneinfo" / "zone.tab").read_text("utf-8").splitlines()
+    )
+    return next((row[0] for row in rows if row[2:3] == [zone]), None)
+
+
+def days_off(zone: str, years: range) -> list[date]:
+    return sorted(_holidays(country_of(zone), years))
+
+
+def firework_nights(zone: str, years: range) -> tuple[list[date], list[date]]:
+    """The evenings of each year's greatest display, and of a lesser one."""
+    country = country_of(zone)
+    new_year = [date(year, 12, 31) for year in years]
+    if country in CHINESE_COUNTRIES:
+        spring = _first_days("CN", years, "Chinese New Year (Spring Festival)")
+        return [day - timedelta(1) for day in spring], [day + timedelta(14) for day in spring]
+    if country == "IN":
+        return _first_days("IN", years, "Diwali"), new_year
+    if country in FIXED_FIREWORKS:
+        return [date(year, *FIXED_FIREWORKS[country]) for year in years], new_year
+    return (new_year if country else []), []
+
+
+def _first_days(country: str, years: range, name: str) -> list[date]:
+    days = sorted((day for day, names in _holidays(country, years).items() if name in names), reverse=True)
+    return sorted({day.year: day for day in days}.values())
+
+
+def _holidays(country: str | None, years: range) -> dict[date, str]:
+    import holidays  # Slow to import, and only training needs it.
+
+    if country not in holidays.list_supported_countries():
+        return {}
+    with warnings.catch_warnings(action="ignore"):
+        return dict(holidays.country_holidays(country, years=years, language="en_US"))
