@@ -1,0 +1,47 @@
+"""Weather that follows from other weather, and the sun's height."""
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, IntArray, filled
+
+SOLAR_CONSTANT = 1361
+# The Magnus formula's constants over water (Alduchov and Eskridge, 1996).
+MAGNUS_SLOPE, MAGNUS_CELSIUS = 17.625, 243.04
+
+
+def sun_height(hours: IntArray, positions: FloatArray) -> FloatArray:
+    """The sine of the sun's elevation in the middle of each hour; zero at night. Shaped (place, hour)."""
+    latitude, longitude = np.deg2rad(positions).astype(np.float32).T[:, :, None]
+    year = (2 * np.pi * ((hours / 24 + 10) / 365.2422 % 1)).astype(np.float32)
+    declination = -0.4091 * np.cos(year)
+    angle = ((hours % 24 - 12.5) * np.pi / 12).astype(np.float32) + longitude
+    height = np.sin(latitude) * np.sin(declination) + np.cos(latitude) * np.cos(declination) * np.cos(angle)
+    return np.maximum(height, 0)
+
+
+def humidity(temperature: FloatArray, dew_point: FloatArray) -> FloatArray:
+    return 100 * np.exp(np.minimum(_log_vapour_pressure(dew_point) - _log_vapour_pressure(temperature), 0))
+
+
+def complete(weather: dict[str, FloatArray], sun: FloatArray | None) -> None:
+    """Fill humidity, dew point, wind speed and, given the sun's height, sunshine from what is there."""
+
+    def fill(name: str, values: FloatArray) -> None:
+        weather[name] = filled(weather[name], values) if name in weather else values
+
+    if "temperature" in weather and "relative_humidity" in weather:
+        share = np.clip(weather["relative_humidity"], 1, 100) / 100
+        actual = _log_vapour_pressure(weather["temperature"]) + np.log(share)
+        fill("dew_point", MAGNUS_CELSIUS * actual / (MAGNUS_SLOPE - actual))
+    if "temperature" in weather and "dew_point" in weather:
+        fill("relative_humidity", humidity(weather["temperature"], weather["dew_point"]))
+    if "wind_u" in weather and "wind_v" in weather:
+        fill("wind_speed", np.hypot(weather["wind_u"], weather["wind_v"]))
+    if "radiation" in weather and sun is not None:
+        # Ångström's relation, inverted: a quarter of the light passes overcast, three quarters a clear sky.
+        clearness = weather["radiation"] / (SOLAR_CONSTANT * np.maximum(sun, 0.05))
+        fill("sunshine", np.clip((clearness - 0.25) / 0.5, 0, 1) * (sun > 0.05))
+
+
+def _log_vapour_pressure(celsius: FloatArray) -> FloatArray:
+    return MAGNUS_SLOPE * celsius / (MAGNUS_CELSIUS + celsius)

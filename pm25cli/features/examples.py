@@ -1,0 +1,68 @@
+"""What a model may fit to: any window of a period, built when it is asked for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pm25cli.domain.arrays import IntArray
+from pm25cli.features.ahead import VariedWeather
+from pm25cli.features.panel import OWN, REGION, Panel
+from pm25cli.features.windows import WeatherAhead, Windows
+
+WEATHER_SHARES = (0.35, 0.45, 0.2)
+"""How often a drawn window gets observed, forecast-like and no weather."""
+SILENT_STATION_SHARE = 0.04
+SILENT_REGION_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Windows issued from `first` on. The panel ends where the period does, so no target lies beyond."""
+
+    panel: Panel
+    first: int
+    stations: IntArray
+    """Those to fit to. The panel's other stations still serve as neighbours."""
+    runs: WeatherAhead | None = None
+
+    def until(self, hour: int) -> "Examples":
+        return replace(self, panel=self.panel.until(hour))
+
+    @cached_property
+    def issues(self) -> IntArray:
+        """The hours after which some station has a reading."""
+        panel = self.panel
+        hours = np.flatnonzero(self._has_target.any(0)) + panel.hours.start - 1
+        return hours[hours >= self.first]
+
+    @cached_property
+    def _has_target(self) -> np.ndarray:
+        return ~np.isnan(self.panel.known(self.panel.air)[self.stations, :, OWN, 0])
+
+    def windows(self, issues: IntArray, horizon: int, ahead: WeatherAhead) -> Windows:
+        return Windows.every_station(self.panel, issues, self.stations, horizon, ahead)
+
+    def pairs(self, random: np.random.Generator, count: int) -> tuple[IntArray, IntArray]:
+        """Random (issue hour, station) pairs, nearly all of which have a reading in their first hour."""
+        issues = random.choice(self.issues, count)
+        places = random.integers(len(self.stations), size=count)
+        for _ in range(4):
+            again = np.flatnonzero(~self._has_target[places, issues + 1 - self.panel.hours.start])
+            places[again] = random.integers(len(self.stations), size=len(again))
+        return issues, self.stations[places]
+
+    def draw(
+        self,
+        random: np.random.Generator,
+        count: int,
+        horizon: int,
+        shares: tuple[float, float, float] = WEATHER_SHARES,
+    ) -> Windows:
+        """Random windows as live use brings them: any weather, and readings lost for hours or days."""
+        luck, lengths = random.random(count), np.exp(random.uniform(0, np.log(400), count)).astype(np.int64)
+        silence = np.zeros((count, 2), np.int64)
+        silence[:, OWN] = lengths * (luck < SILENT_REGION_SHARE + SILENT_STATION_SHARE)
+        silence[:, REGION] = lengths * (luck < SILENT_REGION_SHARE)
+        ahead = VariedWeather(random, shares, self.runs)
+        return Windows(self.panel, *self.pairs(random, count), horizon, ahead, silence)

@@ -1,0 +1,113 @@
+"""Stored weather runs laid on the hourly grid, for the issue times that will use them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pm25cli.domain import time
+from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.domain.batch import LIVE_WEATHER
+from pm25cli.domain.settings import LONGEST_HORIZON
+from pm25cli.domain.variables import WEATHER
+from pm25cli.features.ahead import skill, trusted
+from pm25cli.features.derived import complete, sun_height
+from pm25cli.features.hourly import station_rows, weather_on_grid
+from pm25cli.features.panel import OWN, REGION, Panel
+from pm25cli.features.quality import plausible
+from pm25cli.features.windows import Future, Windows
+from pm25cli.store.runs import RunStore
+
+LONGEST_STEP_HOURS = 6
+"""Late in a run, models give every third or sixth hour; those between are interpolated."""
+FALLBACK_RUNS = 3
+"""How many earlier runs may stand in for a station that the newest one lacks."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The `WeatherAhead` of stored runs. The last run is an empty one, for issues that have none."""
+
+    issues: IntArray
+    chosen: IntArray
+    """The run that each of the sorted `issues` uses."""
+    issue_times: pd.DatetimeIndex
+    starts: IntArray
+    values: FloatArray
+    """(run, station, hour from the run's start, 2, variable)"""
+    made: FloatArray
+    """(run, station): the hour, with its fraction, at which the station's run was issued."""
+
+    def __call__(self, windows: Windows) -> Future:
+        place = np.minimum(np.searchsorted(self.issues, windows.issues), len(self.issues) - 1)
+        run = np.where(self.issues[place] == windows.issues, self.chosen[place], -1)
+        steps = windows.valid - self.starts[run, None]
+        inside = (steps >= 0) & (steps < self.values.shape[2])
+        values = self.values[run[:, None], windows.stations[:, None], np.where(inside, steps, 0)]
+        values[~inside] = np.nan
+        return trusted(values, skill(windows.valid - self.made[run, windows.stations, None]))
+
+
+def choose_runs(store: RunStore, as_of: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, IntArray]:
+    """The runs that may matter, and the newest of them at each of the sorted times, or -1."""
+    oldest = LONGEST_HORIZON * time.HOUR
+    stored = store.issue_times(as_of[0] - oldest, as_of[-1])
+    newest = np.searchsorted(time.seconds(stored), time.seconds(as_of), "right") - 1
+    ages = time.seconds(as_of) - np.append(time.seconds(stored), 0)[newest]
+    return stored, np.where(ages <= oldest.total_seconds(), newest, -1)
+
+
+def load_runs(
+    store: RunStore, panel: Panel, issues: IntArray, horizon: int, as_of: pd.Timestamp | None = None
+) -> Runs:
+    """For each of the sorted issue hours, the newest run at that hour, or at `as_of` if given."""
+    clock, count = panel.clock, len(panel.network)
+    times = clock.times(issues) if as_of is None else pd.DatetimeIndex([as_of] * len(issues))
+    stored, newest = choose_runs(store, times)
+    used, first_use = np.unique(newest[newest >= 0], return_index=True)
+    starts = np.append(issues[newest >= 0][first_use] + 1, 0)
+    chosen = np.where(newest >= 0, np.searchsorted(used, newest), -1)
+    length = horizon + int(np.max(issues + 1 - starts[chosen], where=chosen >= 0, initial=0))
+    values = np.full((len(used) + 1, count, length, 2, len(panel.weather_names)), np.nan, np.float32)
+    made = np.zeros(values.shape[:2])
+    wanted = np.array([not station.retired for station in panel.network])
+    for back in range(FALLBACK_RUNS + 1):
+        lacking = [run for run in range(len(used)) if used[run] >= back and (wanted & (made[run] == 0)).any()]
+        if not lacking:
+            break
+        tables = dict(list(store.read(stored[used[lacking] - back]).groupby("issue_time")))
+        for run in lacking:
+            issued = stored[used[run] - back]
+            hour = (issued.timestamp() - clock.phase) / 3600
+            # Of sources that share an issue time, the last to arrive is tried first.
+            for source, table in reversed(list(tables[issued].groupby("source", sort=False))):
+                grid = _on_grid(table, panel, range(starts[run], starts[run] + length), source, int(hour))
+                fresh = (made[run] == 0) & np.isin(np.arange(count), station_rows(table, panel.network))
+                values[run, fresh, :, OWN], made[run, fresh] = grid[fresh], hour
+    for run in range(len(used)):
+        panel.regions.add_means(values[run], including_itself=True)
+        absent = made[run] == 0
+        values[run, absent, :, OWN], made[run, absent] = values[run, absent, :, REGION], made[run].max()
+    return Runs(issues, chosen, stored[used], starts, values, made)
+
+
+def _on_grid(table: pd.DataFrame, panel: Panel, hours: range, source: str, issued: int) -> FloatArray:
+    """One source's run as (station, hour, variable)."""
+    rows, stamps, count = (
+        station_rows(table, panel.network),
+        time.seconds(table["valid_time"]),
+        len(panel.network),
+    )
+    weather = {}
+    for name in (name for name in WEATHER if name in table.columns):
+        values = plausible(name, table[name].to_numpy(np.float32))[0]
+        weather[name] = weather_on_grid(rows, stamps, values, hours, count, panel.clock, LONGEST_STEP_HOURS)
+    complete(
+        weather, sun_height(np.array(hours), panel.network.positions) if "radiation" in weather else None
+    )
+    grid = np.full((count, len(hours), len(panel.weather_names)), np.nan, np.float32)
+    for place, name in enumerate(panel.weather_names):
+        if name in weather:
+            shift = panel.shifts.get(name) if source == LIVE_WEATHER else None
+            grid[..., place] = shift.corrected(weather[name], np.array([issued])) if shift else weather[name]
+    return grid
