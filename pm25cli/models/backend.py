@@ -1,0 +1,77 @@
+"""Keras, started quietly on the chosen device, and the training loop that all networks share.
+
+Import `keras` from here, and only inside code that trains or that cannot predict without it.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.progress import progress
+from pm25cli.models.silence import silenced
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Both libraries would otherwise take the whole card's memory at once.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+if os.environ.get("PM25_DEVICE") == "cpu":
+    os.environ.update(CUDA_VISIBLE_DEVICES="-1", JAX_PLATFORMS="cpu")
+
+with silenced():
+    import keras
+
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        DEVICE = "gpu" if tf.config.list_physical_devices("GPU") else "cpu"
+        # XLA announces its first compilation whatever the log level.
+        tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(0))
+    else:
+        DEVICE = keras.distribution.list_devices()[0].split(":")[0]
+
+if os.environ.get("PM25_DEVICE") == "gpu" and DEVICE != "gpu":
+    raise Pm25Error('No GPU was found. Install the extra with `pip install ".[gpu]"`, or use --device auto.')
+
+__all__ = ["DEVICE", "fit_network", "keras"]
+
+
+def fit_network(
+    network: keras.Model,
+    batch: Callable[[int], tuple[Any, ...]],
+    steps: int,
+    epochs: int,
+    description: str,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    **fit_options: Any,
+) -> keras.callbacks.History:
+    """Fit a compiled network to `batch(0)`, `batch(1)`, ..., with `steps` of them an epoch.
+
+    Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
+    shape: XLA compiles again for every other.
+    """
+    with progress(description, steps * epochs) as advance:
+        report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
+        return network.fit(
+            _built_ahead(batch, steps * epochs),
+            steps_per_epoch=steps,
+            epochs=epochs,
+            callbacks=[report, *callbacks],
+            shuffle=False,
+            verbose=0,
+            **fit_options,
+        )
+
+
+def _built_ahead(batch: Callable[[int], tuple[Any, ...]], count: int) -> Iterator[tuple[Any, ...]]:
+    workers = max(1, min(4, (os.cpu_count() or 1) // 2))
+    with ThreadPoolExecutor(workers) as pool:
+        waiting = deque(pool.submit(batch, number) for number in range(min(count, 2 * workers)))
+        for number in range(len(waiting), count + len(waiting)):
+            if number < count:
+                waiting.append(pool.submit(batch, number))
+            yield waiting.popleft().result()

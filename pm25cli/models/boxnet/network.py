@@ -1,0 +1,123 @@
+"""The box model as a Keras network. Its members train side by side, along the first axis of every tensor."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pm25cli.models.backend import keras
+from pm25cli.models.silence import silenced
+
+ops = keras.ops
+Tensor = Any
+
+EMBEDDING = 8
+LOSS_OFFSET = 0.25
+"""Added to PM2.5, in units of the station's level, so that clean hours do not rule the deviance."""
+
+
+class MemberDense(keras.layers.Layer):
+    """(member or 1, row, input) to (member, row, unit), with each member's own weights."""
+
+    def __init__(self, members: int, units: int, gain: float = 1) -> None:
+        super().__init__()
+        self.members, self.units, self.gain = members, units, gain
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        start = keras.initializers.RandomNormal(0, self.gain * shape[-1] ** -0.5)
+        self.kernel = self.add_weight((self.members, shape[-1], self.units), start, name="kernel")
+        self.bias = self.add_weight((self.members, 1, self.units), "zeros", name="bias")
+
+    def call(self, values: Tensor) -> Tensor:
+        return ops.matmul(values, self.kernel) + self.bias
+
+
+def scan(stays: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
+    """h[t] = stays[t] * h[t-1] + inflow[t] along the third of four axes, in log2(steps) multiply-adds."""
+    shift = 1
+    while shift < stays.shape[2]:
+        before = [[0, 0], [0, 0], [shift, 0], [0, 0]]
+        inflow = inflow + stays * ops.pad(inflow[:, :, :-shift], before)
+        stays = stays * (ops.pad(stays[:, :, :-shift] - 1, before) + 1)
+        shift *= 2
+    return inflow + stays * start
+
+
+@keras.saving.register_keras_serializable("pm25")
+class Boxes(keras.layers.Layer):
+    """The fields of `Predictors` but `level`, to PM2.5 in units of that level: (member, window, lead)."""
+
+    def __init__(self, members: int, width: int, boxes: int, stations: int, **options: Any) -> None:
+        super().__init__(**options)
+        self.members, self.width, self.boxes = members, width, boxes
+        start = keras.initializers.RandomNormal(0, 0.1)
+        self.embedding = self.add_weight((members, stations + 1, EMBEDDING), start, name="embedding")
+        self.context = [MemberDense(members, 2 * width), MemberDense(members, width)]
+        self.first = MemberDense(members, boxes, 0.1)
+        self.lasting, self.fading = MemberDense(members, width, 0.5), MemberDense(members, width, 0.5)
+        self.passing = MemberDense(members, 3 * boxes, 0.1)
+        self.hidden = [MemberDense(members, width), MemberDense(members, width)]
+        self.gates = MemberDense(members, 3 * boxes, 0.2)
+        self.dropout = keras.layers.Dropout(0.2)
+
+    def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
+        hourly, context, start, station = inputs
+        members, steps = self.members, hourly.shape[1] - 1
+        leads = np.arange(steps, dtype=np.float32)[:, None]
+
+        def by_hour(values: Tensor) -> Tensor:
+            return ops.reshape(values, (members, -1, steps, values.shape[-1]))
+
+        place = ops.take(self.embedding, station, axis=1)
+        known = ops.concatenate([context, hourly[:, 0]], -1)[None] * np.ones((members, 1, 1), np.float32)
+        state = ops.concatenate([self.dropout(known, training=training), place], -1)
+        state = self.dropout(ops.silu(self.context[0](state)), training=training)
+        state = ops.silu(self.context[1](state))
+
+        hidden = by_hour(self.hidden[0](ops.reshape(hourly[:, 1:], (1, -1, hourly.shape[-1]))))
+        hidden += self.lasting(place)[:, :, None] + self.fading(state)[:, :, None] * np.exp(-leads / 24)
+        hidden = ops.silu(self.hidden[1](ops.reshape(ops.silu(hidden), (members, -1, self.width))))
+        gates = by_hour(self.gates(hidden)) + self.passing(state)[:, :, None] * np.exp(-leads / 2)
+        stay, enter, seen = ops.split(gates, 3, -1)
+
+        slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)
+        first = start[None, :, None] * _factor(self.first(state))
+        inflow = ops.softplus(2 * enter) / (1 + np.exp(slowness))
+        return ops.mean(scan(ops.sigmoid(2 * stay + slowness), inflow, first[:, :, None]) * _factor(seen), -1)
+
+
+def _factor(values: Tensor) -> Tensor:
+    return ops.exp(ops.clip(values, -8, 6) / 2)
+
+
+class Trainer(keras.Model):
+    """Runs the boxes on several groups of windows, each of its own horizon, under one Poisson deviance."""
+
+    def __init__(self, boxes: Boxes) -> None:
+        super().__init__()
+        self.boxes = boxes
+
+    def call(self, groups: Any, training: bool = False) -> Tensor:
+        return tuple(self.boxes(list(group), training=training) for group in groups)
+
+    def compute_loss(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
+    ) -> Tensor:
+        loss = 0
+        for (target, weight), predicted in zip(y, y_pred, strict=True):
+            target, predicted = target + LOSS_OFFSET, predicted + LOSS_OFFSET
+            loss += ops.sum(weight * (target * ops.log(target / predicted) - target + predicted))
+        return loss
+
+
+def ensemble(boxes: Boxes, example: list[np.ndarray]) -> keras.Model:
+    """The members' mean, for inputs shaped like `example` but for the number of windows."""
+    inputs = [
+        keras.Input(v.shape[1:], dtype=str(v.dtype), name=f"input{place}") for place, v in enumerate(example)
+    ]
+    return keras.Model(inputs, ops.mean(boxes(inputs), 0))
+
+
+def export(network: keras.Model, path: Path) -> None:
+    with silenced():
+        network.export(str(path), format="litert", verbose=False)

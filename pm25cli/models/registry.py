@@ -1,0 +1,30 @@
+"""Every model by name. A module is imported only when its model is used, since some load TensorFlow."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from pm25cli.domain.errors import UsageError, suggestion
+from pm25cli.models.base import Model
+
+MODELS = {
+    "persistence": "persistence.Persistence",
+    "climatology": "climatology.Climatology",
+    "gbm": "gbm.GradientBoosting",
+    "boxnet": "boxnet.BoxNet",
+}
+BASELINES = ("persistence", "climatology")
+
+
+def model_type(kind: str) -> type[Model[Any]]:
+    if kind not in MODELS:
+        raise UsageError(f'There is no model "{kind}". {suggestion(kind, MODELS)}')
+    module, _, name = MODELS[kind].rpartition(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)
+
+
+def create_model(
+    kind: str, horizon: int, options: Mapping[str, Any] | None = None, seed: int = 0
+) -> Model[Any]:
+    cls = model_type(kind)
+    return cls(horizon, cls.options_type.checked(options or {}, f"The options of {kind}"), seed)
