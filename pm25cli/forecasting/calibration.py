@@ -1,0 +1,164 @@
+"""Quantiles around any model's mean, learned from its errors on data that it did not fit.
+
+Errors are taken as log ratios, which are alike in clean and dirty seasons. Each quantile starts from a
+deliberately wide guess, and a linear quantile regression moves it as far as the evidence allows: by lead,
+by the level forecast, by the trust that the weather deserved and, given a whole year, by season.
+"""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.features.normals import year_share
+
+HOURLY_LEVELS = (0.1, 0.5, 0.9)
+DAILY_LEVELS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98)
+LEAD_KNOTS = np.log([1, 2, 4, 9, 24, 60, 120, 192, 384])
+LEAST_DAYS = 14
+"""With fewer days of errors, the wide guess stands and forecasts are marked as not calibrated."""
+PRIOR_DAYS = 0.5
+"""How firmly the regression is held to the guess, in days of evidence."""
+UNSEEN_SEASON_WIDENING = 0.2
+SILENCE_WIDENING = 0.15
+MOST_CASES = 60_000
+
+
+class Cases(NamedTuple):
+    """What a quantile depends on. The arrays broadcast together."""
+
+    pm25: FloatArray
+    lead: FloatArray
+    """Hours since the newest reading, which is the lead when readings are fresh."""
+    trust: FloatArray
+    hour: IntArray
+    share: FloatArray
+    """The part of the value that is forecast rather than measured: 1 but for today's mean."""
+    stations: FloatArray
+    """How many stations the value averages."""
+
+    def flat(self) -> "Cases":
+        return Cases(*(values.ravel() for values in np.broadcast_arrays(*self)))
+
+    def rows(self, rows: Any) -> "Cases":
+        return Cases(*(values[rows] for values in self))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    levels: list[float]
+    offset: float
+    """Added before taking logarithms, in µg/m³."""
+    centre: float
+    bounds: list[float]
+    """The forecast levels and the longest lead that the errors covered; the regression stays inside them."""
+    seasons: list[bool]
+    """Which twelfths of the year the errors covered."""
+    weights: list[list[float]]
+    """(term, level); empty when there was too little to calibrate on."""
+
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.weights)
+
+    @classmethod
+    def wide(cls, levels: tuple[float, ...], mean: float) -> "Calibration":
+        return cls(list(levels), max(0.1 * mean, 0.01), 0, [0, 0, 0], [True] * 12, [])
+
+    @classmethod
+    def fit(cls, levels: tuple[float, ...], mean: float, cases: Cases, measured: FloatArray) -> "Calibration":
+        """From flat cases and what was then measured. `mean` is the training period's PM2.5."""
+        wide = cls.wide(levels, mean)
+        known = np.flatnonzero(~np.isnan(measured + cases.pm25))
+        hours = cases.hour[known]
+        days = int(np.ptp(hours)) // 24 + 1 if len(known) else 0
+        if days < LEAST_DAYS or len(known) < 50:
+            return wide
+        # Early leads are few and differ most from each other, so more of them are kept.
+        chance = 1 / np.sqrt(cases.lead[known])
+        known = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
+        cases, logs = cases.rows(known), np.log(cases.pm25[known] + wide.offset)
+        low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
+        seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
+        blank = cls(
+            wide.levels,
+            wide.offset,
+            float(logs.mean()),
+            [float(low), float(high), float(cases.lead.max())],
+            seasons,
+            [],
+        )
+        errors = (np.log(measured[known] + wide.offset) - logs) / _spread(cases)
+        terms, penalty = blank._terms(cases), PRIOR_DAYS / days
+        weights = [_quantile_regression(terms, errors - _score(q), q, penalty).tolist() for q in levels]
+        return cls(**vars(blank) | {"weights": np.transpose(weights).tolist()})
+
+    def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
+        """Shaped (..., level), never crossing or negative. `silence` is 0 to 1: how stale readings are."""
+        shape, flat = np.broadcast_shapes(*(values.shape for values in cases)), cases.flat()
+        scores = np.tile(np.array([_score(level) for level in self.levels], np.float32), (len(flat.pm25), 1))
+        for start in range(0, len(scores) if self.weights else 0, 20_000):
+            rows = slice(start, start + 20_000)
+            scores[rows] += self._terms(flat.rows(rows)) @ np.array(self.weights, np.float32)
+        scores.sort(axis=1)
+        widening = UNSEEN_SEASON_WIDENING * ~np.array(self.seasons)[_twelfth(flat.hour)]
+        widening = widening + SILENCE_WIDENING * np.broadcast_to(silence, shape).ravel()
+        scores += (scores - scores[:, len(self.levels) // 2, None]) * widening[:, None]
+        ratios = np.exp(scores * _spread(flat)[:, None])
+        return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
+
+    def _terms(self, cases: Cases) -> FloatArray:
+        low, high, longest = self.bounds
+        level = np.clip(np.log(np.nan_to_num(cases.pm25) + self.offset) - self.centre, low, high)
+        lead = np.log(np.clip(cases.lead, 1, longest))
+        knots = LEAD_KNOTS[: max(2, LEAD_KNOTS.searchsorted(np.log(longest) - 0.2) + 1)]
+        by_lead = [np.interp(lead, knots, unit) for unit in np.eye(len(knots))]
+        doubt, blind = np.sqrt(1 - np.minimum(cases.trust, 1) ** 2), cases.trust == 0
+        far = 1 - np.exp(-np.exp(lead) / 24)
+        year = (2 * np.pi * year_share(cases.hour)).astype(np.float32)
+        season = [wave(year) * all(self.seasons) for wave in (np.sin, np.cos)]
+        common = [np.ones_like(level), level, level**2, doubt, doubt * level, blind, blind * level, *season]
+        common += [1 - cases.share, 1 - 1 / cases.stations]
+        terms = [*common, *(far * term for term in common), *by_lead, *(term * level for term in by_lead)]
+        return np.array([*terms, *(term * doubt for term in by_lead)], np.float32).T
+
+
+def chance_above(
+    quantiles: FloatArray, levels: list[float], offset: float, threshold: FloatArray | float
+) -> FloatArray:
+    """From (case, level) quantiles, joined and extended as a log-normal distribution would be."""
+    logs, scores = np.log(quantiles + offset), np.array([NormalDist().inv_cdf(level) for level in levels])
+    wanted = np.log(np.broadcast_to(threshold, len(logs)) + offset)
+    upper, rows = np.clip((logs <= wanted[:, None]).sum(1), 1, len(levels) - 1), np.arange(len(logs))
+    below, above = logs[rows, upper - 1], logs[rows, upper]
+    score = (
+        scores[upper - 1] + (wanted - below) / np.maximum(above - below, 1e-3) * np.diff(scores)[upper - 1]
+    )
+    grid = np.linspace(-5, 5, 401)
+    return np.interp(score, grid, [NormalDist().cdf(-point) for point in grid])
+
+
+def _score(level: float) -> float:
+    """The wide guess, in spreads. A skewed distribution's median lies below its mean."""
+    return NormalDist().inv_cdf(level) - 0.25
+
+
+def _spread(cases: Cases) -> FloatArray:
+    """The wide guess at the log ratio's standard deviation."""
+    return ((0.9 - 0.65 * np.exp(-(cases.lead - 1) / 12)) * np.maximum(cases.share, 0.02)).astype(np.float32)
+
+
+def _twelfth(hours: IntArray) -> IntArray:
+    return (12 * year_share(hours)).astype(np.int64)
+
+
+def _quantile_regression(terms: FloatArray, target: FloatArray, level: float, penalty: float) -> FloatArray:
+    """Minimise mean pinball loss plus a ridge, by iteratively reweighted least squares (Hunter and Lange)."""
+    target, weights = target.astype(np.float32), np.zeros(terms.shape[1], np.float32)
+    ridge, pull = 4 * penalty * len(terms) * np.eye(len(weights)), (2 * level - 1) * terms.sum(0, np.float64)
+    for _ in range(25):
+        scaled = terms / (abs(target - terms @ weights) + 0.03)[:, None]
+        weights = np.linalg.solve(scaled.T @ terms + ridge, scaled.T @ target + pull).astype(np.float32)
+    return weights
