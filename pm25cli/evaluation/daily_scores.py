@@ -1,0 +1,104 @@
+"""Scores of the daily outlook, by calendar day ahead."""
+
+import numpy as np
+import pandas as pd
+
+from pm25cli.domain.arrays import FloatArray
+from pm25cli.domain.standards import Standard
+from pm25cli.evaluation.hourly_scores import error_terms, scores_from
+from pm25cli.forecasting.days import MeasuredDays, Places
+from pm25cli.forecasting.outlook import CHANCE_OVER
+
+WORST_SHARE = 0.1
+INDEX_TOLERANCE = 0.25
+
+
+def with_measurements(daily: pd.DataFrame, measured: MeasuredDays, places: Places) -> pd.DataFrame:
+    """The covered and measured days, with `measured` and `persistence`: the last whole day's mean."""
+    known = pd.MultiIndex.from_arrays([places.names, places.scopes])
+    rows = known.get_indexer(pd.MultiIndex.from_frame(daily[["place", "scope"]]))
+    days = daily["date"].to_numpy("datetime64[D]").astype(np.int64)
+    yesterday = days - daily["days_ahead"].to_numpy() - 1
+    daily = daily.assign(measured=measured.at(rows, days), persistence=measured.at(rows, yesterday))
+    return daily[daily["covered"] & daily["measured"].notna() & (rows >= 0)]
+
+
+def fairmode_indicator(forecast: FloatArray, measured: FloatArray, persistence: FloatArray) -> float:
+    """FAIRMODE's MQI_f for one station: RMSE over persistence's, with the measurement's uncertainty added."""
+    known = ~np.isnan(persistence)
+    uncertainty = 0.36 * np.sqrt(0.75 * persistence[known] ** 2 + 0.25 * 25**2)
+    naive = abs(measured - persistence)[known] + uncertainty
+    return (
+        float(np.sqrt(((forecast - measured)[known] ** 2).sum() / (naive**2).sum()))
+        if known.any()
+        else np.nan
+    )
+
+
+def daily_scores(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
+    """A row for each model, scope and day ahead, from rows of `with_measurements` that name their model.
+
+    Brier skill is over the rows of the model `climatology` if there are any, else over the period's own rate.
+    """
+    editions, measured = standard.in_force(days["date"].to_numpy()), days["measured"].to_numpy(float).round(1)
+    index, category = np.full((2, len(days)), np.nan)
+    for number in np.unique(editions):
+        edition, rows = standard.editions[number], editions == number
+        index[rows], category[rows] = edition.index(measured[rows]), edition.category_numbers(measured[rows])
+    forecast_index, names = days["index"].to_numpy(float, na_value=np.nan), standard.editions[0].categories
+    happened = measured > days["limit"].to_numpy()
+    days = days.assign(
+        happened=happened,
+        warned=days["pm25"] > days["limit"],
+        brier=(days[f"{CHANCE_OVER}limit"] - happened) ** 2,
+        right_category=pd.Index(names).get_indexer(days["category"]) == category,
+        near_index=np.where(
+            np.isnan(index), np.nan, abs(index - forecast_index) <= INDEX_TOLERANCE * forecast_index
+        ),
+    )
+    keys = ["model", "scope", "days_ahead"]
+    groups = days.groupby(keys, observed=True, sort=False)
+    table = pd.DataFrame([dict(zip(keys, key, strict=True)) | _scores(group) for key, group in groups])
+    if table.empty:
+        return pd.DataFrame(columns=keys)
+    reference = table[table["model"] == "climatology"].set_index(keys[1:])["brier"]
+    rate = table["exceedances"] / table["count"]
+    baseline = table.join(reference.rename("baseline"), on=keys[1:])["baseline"].fillna(rate * (1 - rate))
+    table.insert(
+        table.columns.get_loc("brier") + 1, "brier_skill", 1 - table["brier"] / baseline.where(baseline > 0)
+    )
+    order = table["model"].map({name: place for place, name in enumerate(table["model"].unique())})
+    return table.iloc[np.lexsort([table["days_ahead"], table["scope"] == "city", order])].reset_index(
+        drop=True
+    )
+
+
+def _scores(days: pd.DataFrame) -> dict[str, float]:
+    sums = pd.DataFrame({name: [values.sum()] for name, values in error_terms(days).items()})
+    hits, happened, warned = (
+        (days["happened"] & days["warned"]).sum(),
+        days["happened"].sum(),
+        days["warned"].sum(),
+    )
+    by_place = days.groupby("place", observed=True)
+    worst = days[days["measured"] >= by_place["measured"].transform("quantile", 1 - WORST_SHARE)]
+    columns = [days[name].to_numpy(float) for name in ("pm25", "measured", "persistence")]
+    indicators = pd.Series(
+        [fairmode_indicator(*(c[rows] for c in columns)) for rows in by_place.indices.values()]
+    )
+    return scores_from(sums).to_dict("records")[0] | {
+        "exceedances": happened,
+        "brier": days["brier"].mean(),
+        "detection_rate": _ratio(hits, happened),
+        "false_alarm_ratio": _ratio(warned - hits, warned),
+        "csi": _ratio(hits, happened + warned - hits),
+        "category_accuracy": days["right_category"].mean(),
+        "index_within_25_percent": days["near_index"].mean(),
+        "fairmode_mqi": indicators.quantile(0.9),
+        "worst_tenth_rmse": np.sqrt(((worst["pm25"] - worst["measured"]) ** 2).mean()),
+        "worst_tenth_bias": (worst["pm25"] - worst["measured"]).mean(),
+    }
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else np.nan
