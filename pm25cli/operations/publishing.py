@@ -17,11 +17,12 @@ def publish(workspace: Workspace, issued: Issued, output: Path | None = None) ->
     Only the current model's live forecast becomes `latest`: a replay or an experiment gets a dated file.
     """
     record = issued.record
+    current = not record.replay and record.model_id == ModelShelf(workspace).current()
     if not record.replay:
-        workspace.archive.add(record.plain(), issued.hourly, issued.daily)
+        workspace.archive.add(record.plain() | {"current": current}, issued.hourly, issued.daily)
     if output:
         return write_forecast(issued, output)
-    if record.replay or record.model_id != ModelShelf(workspace).current():
+    if not current:
         return write_forecast(
             issued, workspace.forecasts / f"{record.issue_time:%Y-%m-%dT%H%M}_{record.model_id}.csv"
         )

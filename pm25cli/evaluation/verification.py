@@ -1,0 +1,190 @@
+"""Real skill: the forecasts that were issued, scored against the readings that came afterwards."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pm25cli.domain import time
+from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.domain.progress import track
+from pm25cli.domain.standards import Standard
+from pm25cli.evaluation.backtest import CHUNK_STATION_HOURS, Evaluation
+from pm25cli.evaluation.comparison import compare
+from pm25cli.evaluation.daily_scores import daily_scores, with_measurements
+from pm25cli.evaluation.hourly_scores import HourlyScores
+from pm25cli.features.hourly import station_rows
+from pm25cli.features.months import FeatureStore
+from pm25cli.features.panel import Panel, load_panel
+from pm25cli.features.windows import LATEST_WITHIN_HOURS
+from pm25cli.forecasting.days import MeasuredDays, Places
+from pm25cli.forecasting.forecaster import QUANTILES
+from pm25cli.forecasting.outlook import CHANCE_OVER
+from pm25cli.store.archive import Archived
+from pm25cli.store.formats import DamagedError
+from pm25cli.store.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+ISSUED, PERSISTENCE = "issued", "persistence"
+"""The names in the column `model`. The first covers every model that was current in the period."""
+RECENT_DAYS = 30
+RECENT_ISSUES = (8, 110)
+RECENT_STATION_HOURS = 1_000_000
+Records = dict[Archived, dict[str, Any]]
+
+
+def verify(
+    workspace: Workspace,
+    first: str | datetime | None = None,
+    last: str | datetime | None = None,
+    most: int | None = None,
+) -> Evaluation | None:
+    """Score the archive from issue time `first` to `last`, or an even sample of at `most` so many of them.
+
+    None while no forecast hour has been measured. A damaged forecast is named in the log and left out.
+    """
+    clock, features = workspace.clock, FeatureStore(workspace)
+    span = features.span(["pm25"])
+    if not span:
+        return None
+    start = None if first is None else clock.time(clock.period(first)[0])
+    end = span[-1] - 1 if last is None else min(clock.period(last)[-1], span[-1] - 1)
+    records = _standing(workspace.archive.issued(start, clock.time(end)))
+    if not records:
+        return None
+    total, records = len(records), _sample(records, most)
+    issues = clock.hours(pd.DatetimeIndex([entry.issue_time for entry in records]))
+    horizon = max(record["horizon"] for record in records.values())
+    hours = range(issues[0] - LATEST_WITHIN_HOURS, min(issues[-1] + horizon + 24, span[-1]) + 1)
+    panel, places = load_panel(features, hours, ["pm25"], ()), Places.of(features.network)
+    measured_days = MeasuredDays.of(panel, np.arange(len(panel.network)), places)
+
+    hourly, days = HourlyScores(), []
+    for table, daily in _read(records, panel):
+        hourly.add(ISSUED, table)
+        naive = table[table["persistence"].notna()]
+        hourly.add(PERSISTENCE, naive.assign(**dict.fromkeys(["pm25", *QUANTILES], naive["persistence"])))
+        days.append(with_measurements(daily, measured_days, places))
+    if not hourly:
+        return None
+
+    standard, sums = Standard.of(workspace.settings), hourly.sums("issue_time")
+    scored = _beside_persistence(pd.concat(days, ignore_index=True), standard)
+    scored_issues = sums.loc[ISSUED].index
+    models = Counter(record["model_id"] for record in records.values())
+    notes = ["Issued by " + ", ".join(f"{name} ({count:,})" for name, count in models.items()) + "."]
+    if len(records) < total:
+        notes.append(f"A sample of {len(records)} of {total:,} issue times; `pm25 verify` scores them all.")
+    if blind := sum(not record["weather_hours"] for record in records.values()):
+        notes.append(f"{blind} of {len(records)} issue times had no weather for the hours ahead.")
+    return Evaluation(
+        first=scored_issues.min().tz_convert(clock.zone),
+        last=scored_issues.max().tz_convert(clock.zone),
+        issue_count=len(scored_issues),
+        horizon=horizon,
+        weather="runs",
+        simulated=any(record["simulated"] for record in records.values()),
+        scores=_without_naive_intervals(hourly.table()),
+        daily_scores=_without_naive_intervals(daily_scores(scored, standard)),
+        comparisons=compare(sums, horizon),
+        days=scored,
+        notes=notes,
+    )
+
+
+def verify_recent(workspace: Workspace) -> Evaluation | None:
+    """A sample of the last 30 days, which costs the same however long the archive has grown."""
+    affordable = RECENT_STATION_HOURS // (192 * len(workspace.stations.network()))
+    first = time.now() - pd.Timedelta(days=RECENT_DAYS)
+    return verify(workspace, first, most=int(np.clip(affordable, *RECENT_ISSUES)))
+
+
+def _standing(entries: list[Archived]) -> Records:
+    """The last forecast made for each issue time. Experiments count only where there is nothing else."""
+    records = {}
+    for entry in entries:
+        try:
+            records[entry] = entry.record()
+        except DamagedError as error:
+            log.warning("%s", error)
+    current = [entry for entry, record in records.items() if record.get("current", True)]
+    by_issue = {entry.issue_time: entry for entry in current or records}
+    return {entry: records[entry] for entry in by_issue.values()}
+
+
+def _sample(records: Records, most: int | None) -> Records:
+    if most is None or len(records) <= most:
+        return records
+    step = -(-len(records) // most)
+    while np.gcd(step, 24) > 1:  # So that every hour of the day takes its turn.
+        step += 1
+    return dict(list(records.items())[::step])
+
+
+def _read(records: Records, panel: Panel) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Hourly tables with `measured` and `persistence`, and their daily tables, a few issues at a time."""
+    hourly, daily, ages = [], [], []
+    for number, (entry, record) in enumerate(track(records.items(), "Verifying"), 1):
+        try:
+            tables = entry.table("hourly"), entry.table("daily")
+        except DamagedError as error:
+            log.warning("%s", error)
+        else:
+            hourly.append(tables[0])
+            daily.append(tables[1])
+            age = record["reading_age_hours"]
+            ages.append(np.full(len(tables[0]), LATEST_WITHIN_HOURS if age is None else age))
+        if hourly and (number == len(records) or len(hourly) * len(hourly[0]) >= CHUNK_STATION_HOURS):
+            table = _with_readings(pd.concat(hourly, ignore_index=True), np.concatenate(ages), panel)
+            yield table, pd.concat(daily, ignore_index=True)
+            hourly, daily, ages = [], [], []
+
+
+def _with_readings(table: pd.DataFrame, ages: IntArray, panel: Panel) -> pd.DataFrame:
+    stations, issues = station_rows(table, panel.network), panel.clock.hours(table["issue_time"])
+    leads = table["lead"].to_numpy()
+    starts = np.flatnonzero(leads == 1)
+    naive = _last_readings(panel, stations[starts], issues[starts], ages[starts])
+    return table.assign(
+        measured=panel.take(panel.measured, stations, issues + leads),
+        persistence=naive[np.cumsum(leads == 1) - 1],
+    )
+
+
+def _last_readings(panel: Panel, stations: IntArray, issues: IntArray, ages: IntArray) -> FloatArray:
+    """Each station's newest reading. Hours that had not arrived when the forecast was made do not count."""
+    lags = np.arange(LATEST_WITHIN_HOURS)
+    past = panel.take(panel.measured, stations[:, None], issues[:, None] - lags)
+    past[lags < ages[:, None]] = np.nan
+    return past[np.arange(len(past)), (~np.isnan(past)).argmax(1)]
+
+
+def _beside_persistence(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
+    """The days as issued, and again as the last whole day's mean would have had them."""
+    naive = days[days["persistence"].notna()]
+    pm25, editions = (
+        naive["persistence"].to_numpy(float).round(1),
+        standard.in_force(naive["date"].to_numpy()),
+    )
+    index, category = np.full(len(naive), np.nan), np.zeros(len(naive), int)
+    for number in np.unique(editions):
+        edition, rows = standard.editions[number], editions == number
+        index[rows], category[rows] = edition.index(pm25[rows]), edition.category_numbers(pm25[rows])
+    naive = naive.drop(columns=naive.columns[naive.columns.str.startswith(CHANCE_OVER)]).assign(
+        **dict.fromkeys(["pm25", *QUANTILES], pm25),
+        **{f"{CHANCE_OVER}limit": (pm25 > naive["limit"]).astype(np.float32)},
+        index=pd.array(index, "Int16"),
+        category=pd.Categorical.from_codes(category, standard.editions[0].categories),
+    )
+    return pd.concat([days.assign(model=ISSUED), naive.assign(model=PERSISTENCE)], ignore_index=True)
+
+
+def _without_naive_intervals(scores: pd.DataFrame) -> pd.DataFrame:
+    if len(scores):
+        scores.loc[scores["model"] == PERSISTENCE, ["pinball", "coverage"]] = np.nan
+    return scores
