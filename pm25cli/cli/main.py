@@ -1,6 +1,7 @@
 """The entry point: options that every command takes, and errors turned into exit codes."""
 
 import logging
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -73,6 +74,8 @@ def shared_options_first(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # NumPy's matrices here are small: more BLAS threads only spin, and take the cores from training.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(shared_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="pm25")
     except Pm25Error as error:

@@ -49,9 +49,16 @@ def weather_on_grid(
     keep = (rows >= 0) & ~np.isnan(values) & (place > -reach) & (place < len(hours) - 1 + reach)
     rows, place, values = rows[keep], place[keep], values[keep]
     grid = np.full((count, len(hours)), np.nan, np.float32)
-    if reach == 1 and not (place % 1).any():
-        grid[rows, place.astype(np.int64)] = values
-    elif len(values):
+    steps = place.astype(np.int64)
+    if (steps == place).all():
+        margin = reach - 1
+        wide = np.full((count, len(hours) + 2 * margin), np.nan, np.float32)
+        wide[rows, steps + margin] = values
+        known = ~np.isnan(wide)
+        # The usual case: whole hours, with no gap between them that could be filled.
+        if not margin or ((known[:, 1:] > known[:, :-1]).sum(1) + known[:, 0] <= 1).all():
+            return wide[:, margin : margin + len(hours)]
+    if len(values):
         # All stations on one line, far enough apart that none is interpolated into the next.
         pitch = len(hours) + 4 * reach
         line = rows * pitch + place

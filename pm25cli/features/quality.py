@@ -31,11 +31,11 @@ class Flag(IntEnum):
 def plausible(name: str, values: FloatArray) -> tuple[FloatArray, IntArray]:
     """The values without sentinels and impossibilities, and why each was dropped."""
     variable = VARIABLES[name]
-    sentinel = np.isin(values, np.array(SENTINELS, np.float32))
-    if name == "co":
-        sentinel &= values != 10000  # Ten mg/m³ is a real level in a northern Chinese winter.
-    impossible = (values < variable.lowest) | (values > variable.highest)
-    flags = np.select([sentinel, impossible], [Flag.SENTINEL, Flag.IMPOSSIBLE]).astype(np.uint8)
+    flags = ((values < variable.lowest) | (values > variable.highest)) * np.uint8(Flag.IMPOSSIBLE)
+    # Ten mg/m³ of CO is a real level in a northern Chinese winter.
+    codes = np.array([code for code in SENTINELS if (name, code) != ("co", 10000)], np.float32)
+    extreme = np.flatnonzero((values <= -99) | (values >= 9999))
+    flags[extreme[np.isin(values[extreme], codes)]] = Flag.SENTINEL
     return np.where(flags, np.nan, values if name in SIGNED else np.maximum(values, 0)), flags
 
 

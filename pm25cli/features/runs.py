@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pm25cli.domain import time
-from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
 from pm25cli.domain.batch import LIVE_WEATHER
 from pm25cli.domain.settings import LONGEST_HORIZON
 from pm25cli.domain.variables import WEATHER
@@ -72,42 +72,52 @@ def load_runs(
     made = np.zeros(values.shape[:2])
     wanted = np.array([not station.retired for station in panel.network])
     for back in range(FALLBACK_RUNS + 1):
-        lacking = [run for run in range(len(used)) if used[run] >= back and (wanted & (made[run] == 0)).any()]
-        if not lacking:
+        lacking = np.flatnonzero((used >= back) & (wanted & (made[:-1] == 0)).any(1))
+        if not len(lacking):
             break
-        tables = dict(list(store.read(stored[used[lacking] - back]).groupby("issue_time")))
-        for run in lacking:
-            issued = stored[used[run] - back]
-            hour = (issued.timestamp() - clock.phase) / 3600
-            # Of sources that share an issue time, the last to arrive is tried first.
-            for source, table in reversed(list(tables[issued].groupby("source", sort=False))):
-                grid = _on_grid(table, panel, range(starts[run], starts[run] + length), source, int(hour))
-                fresh = (made[run] == 0) & np.isin(np.arange(count), station_rows(table, panel.network))
-                values[run, fresh, :, OWN], made[run, fresh] = grid[fresh], hour
-    for run in range(len(used)):
-        panel.regions.add_means(values[run], including_itself=True)
-        absent = made[run] == 0
-        values[run, absent, :, OWN], made[run, absent] = values[run, absent, :, REGION], made[run].max()
+        issued = stored[used[lacking] - back]
+        hours = (time.seconds(issued) - clock.phase) / 3600
+        # Of sources that share an issue time, the last to arrive is tried first.
+        for source, table in reversed(list(store.read(issued).groupby("source", sort=False))):
+            grid, given = _on_grid(table, panel, issued, starts[lacking], length)
+            for name, shift in panel.shifts.items() if source == LIVE_WEATHER else ():
+                for part, hour in zip(grid[..., panel.weather_names.index(name)], hours, strict=True):
+                    part[:] = shift.corrected(part, np.array([int(hour)]))
+            place, station = np.nonzero(given & (made[lacking] == 0))
+            run = lacking[place]
+            values[run, station, :, OWN], made[run, station] = grid[place, station], hours[place]
+    panel.regions.add_means(values.swapaxes(0, 1).swapaxes(2, 3), including_itself=True)
+    absent = made == 0
+    values[absent, :, OWN] = values[absent, :, REGION]
+    made = np.where(absent, made.max(1, keepdims=True), made)
     return Runs(issues, chosen, stored[used], starts, values, made)
 
 
-def _on_grid(table: pd.DataFrame, panel: Panel, hours: range, source: str, issued: int) -> FloatArray:
-    """One source's run as (station, hour, variable)."""
-    rows, stamps, count = (
+def _on_grid(
+    table: pd.DataFrame, panel: Panel, issued: pd.DatetimeIndex, starts: IntArray, length: int
+) -> tuple[FloatArray, BoolArray]:
+    """One source's runs as (run, station, hour from its start, variable), and which (run, station) it gave."""
+    shape = (len(issued), len(panel.network))
+    run, station = (
+        np.searchsorted(time.seconds(issued), time.seconds(table["issue_time"])),
         station_rows(table, panel.network),
-        time.seconds(table["valid_time"]),
-        len(panel.network),
     )
+    rows = np.where(station >= 0, run * shape[1] + station, -1)
+    stamps = time.seconds(table["valid_time"]) - 3600 * starts[run]
     weather = {}
     for name in (name for name in WEATHER if name in table.columns):
         values = plausible(name, table[name].to_numpy(np.float32))[0]
-        weather[name] = weather_on_grid(rows, stamps, values, hours, count, panel.clock, LONGEST_STEP_HOURS)
-    complete(
-        weather, sun_height(np.array(hours), panel.network.positions) if "radiation" in weather else None
-    )
-    grid = np.full((count, len(hours), len(panel.weather_names)), np.nan, np.float32)
-    for place, name in enumerate(panel.weather_names):
-        if name in weather:
-            shift = panel.shifts.get(name) if source == LIVE_WEATHER else None
-            grid[..., place] = shift.corrected(weather[name], np.array([issued])) if shift else weather[name]
-    return grid
+        weather[name] = weather_on_grid(
+            rows, stamps, values, range(length), shape[0] * shape[1], panel.clock, LONGEST_STEP_HOURS
+        )
+    sun = None
+    if "radiation" in weather:
+        sun = np.concatenate(
+            [sun_height(start + np.arange(length), panel.network.positions) for start in starts]
+        )
+    complete(weather, sun)
+    gaps = np.full((shape[0] * shape[1], length), np.nan, np.float32)
+    grid = np.stack([weather.get(name, gaps) for name in panel.weather_names], -1)
+    return grid.reshape(*shape, length, -1), np.bincount(rows[rows >= 0], minlength=len(gaps)).reshape(
+        shape
+    ) > 0

@@ -5,7 +5,7 @@ deliberately wide guess, and a linear quantile regression moves it as far as the
 by the level forecast, by the trust that the weather deserved and, given a whole year, by season.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
 UNSEEN_SEASON_WIDENING = 0.2
 SILENCE_WIDENING = 0.15
-MOST_CASES = 60_000
+MOST_CASES = 40_000
 
 
 class Cases(NamedTuple):
@@ -91,9 +91,8 @@ class Calibration:
             [],
         )
         errors = (np.log(measured[known] + wide.offset) - logs) / _spread(cases)
-        terms, penalty = blank._terms(cases), PRIOR_DAYS / days
-        weights = [_quantile_regression(terms, errors - _score(q), q, penalty).tolist() for q in levels]
-        return cls(**vars(blank) | {"weights": np.transpose(weights).tolist()})
+        weights = _quantile_regression(blank._terms(cases), errors, blank.levels, PRIOR_DAYS / days)
+        return replace(blank, weights=weights.tolist())
 
     def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
         """Shaped (..., level), never crossing or negative. `silence` is 0 to 1: how stale readings are."""
@@ -154,11 +153,20 @@ def _twelfth(hours: IntArray) -> IntArray:
     return (12 * year_share(hours)).astype(np.int64)
 
 
-def _quantile_regression(terms: FloatArray, target: FloatArray, level: float, penalty: float) -> FloatArray:
-    """Minimise mean pinball loss plus a ridge, by iteratively reweighted least squares (Hunter and Lange)."""
-    target, weights = target.astype(np.float32), np.zeros(terms.shape[1], np.float32)
-    ridge, pull = 4 * penalty * len(terms) * np.eye(len(weights)), (2 * level - 1) * terms.sum(0, np.float64)
-    for _ in range(25):
-        scaled = terms / (abs(target - terms @ weights) + 0.03)[:, None]
-        weights = np.linalg.solve(scaled.T @ terms + ridge, scaled.T @ target + pull).astype(np.float32)
-    return weights
+def _quantile_regression(
+    terms: FloatArray, errors: FloatArray, levels: list[float], penalty: float
+) -> FloatArray:
+    """Weights (term, level) that minimise a slightly smoothed pinball loss plus a ridge.
+
+    All levels descend together, with momentum, preconditioned by the terms' covariance.
+    """
+    quantiles = np.array(levels, np.float32)[:, None]
+    targets = errors.astype(np.float32) - np.array([_score(level) for level in levels], np.float32)[:, None]
+    covariance = terms.T.astype(float) @ terms / len(terms)
+    inverse = np.linalg.inv(2 * covariance + 2 * penalty * np.eye(len(covariance)))
+    weights = step = np.zeros((len(levels), len(covariance)))
+    for _ in range(50):
+        below = 0.5 - 0.5 * np.tanh(10 * (targets - weights.astype(np.float32) @ terms.T))
+        step = 0.75 * step + ((quantiles - below) @ terms / len(terms) - 2 * penalty * weights) @ inverse
+        weights = weights + step
+    return weights.T

@@ -19,6 +19,8 @@ STATION_HOURS = 700_000
 """About how much is forecast under each weather setting."""
 ISSUE_COUNTS = (40, 1300)
 KEPT_CASES = 300_000
+LEAST_STEP_HOURS = 7
+"""Forecasts issued closer together repeat each other's errors."""
 
 
 def validate(
@@ -27,7 +29,7 @@ def validate(
     """The hourly and the daily calibration, and the scores under each weather setting."""
     panel, horizon, clock = validation.panel, trial.card.horizon, workspace.clock
     wanted = int(np.clip(STATION_HOURS // (horizon * len(panel.network)), *ISSUE_COUNTS))
-    step = max(1, len(validation.issues) // wanted)
+    step = max(LEAST_STEP_HOURS, len(validation.issues) // wanted)
     while np.gcd(step, 24) > 1:  # So that every hour of the day is tried.
         step += 1
     issues = validation.issues[::step]
