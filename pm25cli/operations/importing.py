@@ -132,12 +132,12 @@ class _Import:
 
     def _read(self, item: Path | Member) -> list[Findings]:
         if isinstance(item, Path):
-            return [self._grid(item)]
+            return [self._grid(item, str(item))]
         if item.content.startswith(GRID_STARTS):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, PurePath(item.name).name[-100:])
                 path.write_bytes(item.content)
-                return [self._grid(path)]
+                return [self._grid(path, item.name)]
         sheets = read_table_file(item.content, item.name, self.setting)
         for batch in (batch for findings in sheets for batch in findings.elsewhere):
             points = batch.table[weather_stations.POSITION].drop_duplicates().to_numpy()
@@ -148,19 +148,25 @@ class _Import:
                 )
         return sheets
 
-    def _grid(self, path: Path) -> Findings:
+    def _grid(self, path: Path, name: str) -> Findings:
         options = self.options
-        batches = grid_batches(
-            self.workspace,
-            path,
-            self.source,
-            variable=options.variable,
-            year=options.year,
-            issue_time=self.issue_time,
-            run_delay_hours=options.run_delay_hours,
-            units=options.units,
-            keep=not options.dry_run,
-        )
+        try:
+            batches = grid_batches(
+                self.workspace,
+                path,
+                self.source,
+                variable=options.variable,
+                year=options.year,
+                issue_time=self.issue_time,
+                run_delay_hours=options.run_delay_hours,
+                units=options.units,
+                keep=not options.dry_run,
+            )
+        except Pm25Error as error:
+            # The members of every ERA5 zip have the same names, so only the whole path tells them apart.
+            problem = str(error).replace(str(path), path.name)
+            named = name + problem.removeprefix(path.name)
+            raise Pm25Error(named if problem.startswith(path.name) else f"{name}: {problem}") from None
         return Findings("grid", batches)
 
     def _accept(self, name: str, sheets: list[Findings], named: bool) -> None:

@@ -78,3 +78,12 @@ def test_elsewhere(example):
         3.65, abs=0.01
     )
     assert len(workspace.runs.issue_times()) == 36
+
+
+def test_era5(example):
+    workspace, problems = example("era5")
+    means = stored(workspace).groupby("station").mean(numeric_only=True)
+    assert 0 < means.loc["London", "temperature"] < 20 < means.loc["Yogyakarta", "temperature"] < 35
+    assert means.loc["Indore", "precipitation"] >= 0
+    assert "4 file(s)" in problems
+    assert "new_cds_zip_named_nc.nc/data_stream-oper_stepType-accum.nc holds no" in problems

@@ -13,6 +13,7 @@ from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.presets import PRESETS
 from pm25cli.domain.stations import Network, Station
 from pm25cli.operations import importing
+from pm25cli.operations.stations import add_stations
 from pm25cli.sources import archives
 from pm25cli.sources.quotsoft_files import read_day_file
 
@@ -71,12 +72,14 @@ def test_archives_past_the_limits_are_refused(desk, monkeypatch):
     assert "limit" in desk.refusal(zipped({"a.csv": reading(1) * 100}), "a.zip")
 
 
-def test_a_grid_in_a_zip_is_brought_to_the_stations(desk):
+def test_a_grid_in_a_zip_is_brought_to_the_stations_and_to_one_added_later(desk):
     axes = {"valid_time": [pd.Timestamp("2022-03-04")], "latitude": [41.0, 39.0], "longitude": [115.0, 117.0]}
     grid = xr.DataArray(np.full((1, 2, 2), 283.15), axes, attrs={"units": "K"}).to_dataset(name="t2m")
     grid.to_netcdf(path := desk.folder / "grid.nc")
     found = desk.load(zipped({"instant.nc": path.read_bytes()}), "era5.nc")
     assert found["1012A", "2022-03-04 08:00", "temperature"] == 10
+    add_stations(desk.workspace, [Station("new", 40.5, 116)])
+    assert desk.values()["new", "2022-03-04 08:00", "temperature"] == 10
 
 
 @pytest.mark.parametrize(
@@ -136,3 +139,13 @@ def test_the_command_fails_when_nothing_could_be_imported(desk, pm25):
     result = pm25("import", desk.folder / "absent.csv", desk.folder, workspace=desk.workspace, code=1)
     assert all(word in result.stderr for word in ["absent.csv", "no data files", "Nothing was imported"])
     assert "co=mg/m3" in pm25("import", desk.folder, "--unit", "co", workspace=desk.workspace, code=2).stderr
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "nc"])
+def test_an_export_imports_again(desk_in, pm25, ending):
+    desk = desk_in("Europe/London", "007", "=A1")
+    rows = [f"{name},2022-10-30T0{hour}:00Z,{hour}.5,770\n" for name in ("007", "=A1") for hour in range(3)]
+    original = desk.load("station,time,pm25,pressure (hPa)\n" + "".join(rows))
+    pm25("export", path := desk.folder / f"export.{ending}", workspace=desk.workspace)
+    assert not desk.run(path, source="again").failures
+    assert desk.values(source="again") == original
