@@ -33,6 +33,7 @@ def evaluate(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="The folder for the scores and their report.")] = None,
     kind: Annotated[Literal["csv", "nc"], typer.Option("--format", help="Of the scores.")] = "csv",
+    report: Annotated[bool, typer.Option(help="Write report.html, and its plots as PNG.")] = True,
 ) -> None:
     """Backtest models beside persistence and climatology."""
     from pm25cli.cli.views import show_evaluation
@@ -52,4 +53,9 @@ def evaluate(
     folder = (
         output or workspace.reports / f"evaluation_{result.first:%Y%m%d}_{result.horizon}h_{result.weather}"
     )
-    show_evaluation(result, [*write_scores(result, folder, kind), *filter(None, [forecasts])])
+    paths = write_scores(result, folder, kind)
+    if report:
+        from pm25cli.output.report.skill import write_evaluation_report
+
+        paths += write_evaluation_report(workspace, result, folder)
+    show_evaluation(result, [*paths, *filter(None, [forecasts])])

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: the forecast's, and an evaluation's."""
