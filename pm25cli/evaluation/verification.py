@@ -104,8 +104,20 @@ def verify_recent(workspace: Workspace) -> Evaluation | None:
     return verify(workspace, first, most=int(np.clip(affordable, *RECENT_ISSUES)))
 
 
+def by_lead_day(verification: Evaluation) -> list[dict[str, Any]]:
+    """The main hourly scores, over all leads and for each 24 hours of them, as plain values."""
+    scores = verification.scores
+    scores = scores[(scores["model"] == ISSUED) & scores["by"].isin(["overall", "lead_day"])]
+    names = ["lead_day", "count", "rmse", "persistence_rmse", "skill", "bias", "coverage"]
+    table = scores.rename(columns={"group": "lead_day"})[names].round(2)
+    return table.replace({np.nan: None}).to_dict("records")
+
+
 def _standing(entries: list[Archived]) -> Records:
-    """The last forecast made for each issue time. Experiments count only where there is nothing else."""
+    """The last forecast made within each issue time's hour, or failing that the last made at all.
+
+    Experiments count only where there is nothing else.
+    """
     records = {}
     for entry in entries:
         try:
@@ -113,7 +125,9 @@ def _standing(entries: list[Archived]) -> Records:
         except DamagedError as error:
             log.warning("%s", error)
     current = [entry for entry, record in records.items() if record.get("current", True)]
-    by_issue = {entry.issue_time: entry for entry in current or records}
+    entries = current or list(records)
+    prompt = [e for e in entries if pd.Timestamp(records[e]["made_at"]) < e.issue_time + time.HOUR]
+    by_issue = {entry.issue_time: entry for entry in [*entries, *prompt]}
     return {entry: records[entry] for entry in by_issue.values()}
 
 
