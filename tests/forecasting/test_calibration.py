@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import lognorm
+
+from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration, Cases, chance_above
+
+
+def cases_and_truth(days, seed, count=20_000):
+    """Errors that grow with lead, and double without weather."""
+    random, one = np.random.default_rng(seed), np.ones(count)
+    lead, trust = random.integers(1, 169, count).astype(float), random.choice([0.0, 1.0], count)
+    pm25 = random.lognormal(4, 0.5, count)
+    truth = pm25 * random.lognormal(0, (0.1 + 0.25 * (1 - np.exp(-lead / 20))) * (2 - trust))
+    return Cases(pm25, lead, trust, random.integers(0, 24 * days, count), one, one), truth
+
+
+@pytest.fixture(scope="module")
+def calibration():
+    return Calibration.fit(HOURLY_LEVELS, 60, *cases_and_truth(365, 0))
+
+
+def test_intervals_cover_four_fifths_at_every_lead_and_with_any_weather(calibration):
+    cases, truth = cases_and_truth(365, 1)
+    low, _, high = calibration.quantiles(cases).T
+    for rows in (cases.lead <= 6, cases.lead > 144, cases.trust == 0, cases.trust == 1):
+        assert ((low <= truth) & (truth <= high))[rows].mean() == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_few_days_of_errors_leave_the_intervals_wide_and_marked(calibration):
+    cases, truth = cases_and_truth(5, 0)
+    short = Calibration.fit(HOURLY_LEVELS, 60, cases, truth)
+    assert calibration.calibrated and not short.calibrated
+    assert (
+        np.ptp(short.quantiles(cases), axis=1).mean()
+        > 1.3 * np.ptp(calibration.quantiles(cases), axis=1).mean()
+    )
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.floats(0, 5000), st.integers(1, 450), st.floats(0, 1), st.floats(0, 1), st.floats(0, 1))
+def test_quantiles_never_cross_or_go_negative(calibration, pm25, lead, trust, share, silence):
+    cases = Cases(*(np.array([value]) for value in (pm25, lead, trust, 400_000, share, 1.0)))
+    low, middle, high = calibration.quantiles(cases, silence)[0]
+    assert 0 <= low <= middle <= high < np.inf
+
+
+def test_chances_match_the_distribution_that_the_quantiles_came_from():
+    truth, thresholds = lognorm(0.5, scale=60), np.array([10, 45, 60, 115, 250])
+    quantiles = np.tile(truth.ppf(DAILY_LEVELS), (len(thresholds), 1))
+    chances = chance_above(quantiles, list(DAILY_LEVELS), 0, thresholds)
+    assert chances == pytest.approx(truth.sf(thresholds), abs=0.001)
