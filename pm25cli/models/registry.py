@@ -12,6 +12,14 @@ MODELS = {
     "climatology": "climatology.Climatology",
     "gbm": "gbm.GradientBoosting",
     "boxnet": "boxnet.BoxNet",
+    "cr-lstm": "papers.cr_lstm.CrLstm",
+    "ts-lstme": "papers.cr_lstm.SlidingLstmExtended",
+    "lstme": "papers.cr_lstm.LstmExtended",
+    "cnn-lstm": "papers.cnn_lstm.CnnLstm",
+    "lstm": "papers.cnn_lstm.Lstm",
+    "bpnn": "papers.cnn_lstm.BackPropagation",
+    "mlr": "papers.regression.LinearRegression",
+    "svr": "papers.regression.SupportVectorRegression",
 }
 BASELINES = ("persistence", "climatology")
 
