@@ -70,9 +70,8 @@ def main() -> None:
         root = options.keep or Path(scratch, "service")
         result = rig.replay(root, PRESETS["beijing"], *tables, START, script, settings)
         runs = pd.DataFrame(result.runs)
-        print(
-            f"{len(runs)} runs; exit codes {dict(Counter(runs['code']))}; models {ModelShelf(result.workspace).ids()}"
-        )
+        print(f"{len(runs)} runs, with the exit codes {dict(Counter(runs['code']))}")
+        print(f"Models: {', '.join(ModelShelf(result.workspace).ids())}")
         first, last = (runs["seconds"].iloc[days].median() for days in (slice(24), slice(-24, None)))
         print(f"Median run: {first:.1f} s for the first 24, {last:.1f} s for the last 24")
         print(f"Runs that warned of drift: {runs['said'].str.contains('Drift').sum()}")
