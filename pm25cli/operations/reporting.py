@@ -1,7 +1,7 @@
 """`pm25 report` as a function: gathering what the workspace knows, for the page."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.stations import Network
 from pm25cli.evaluation.backtest import Evaluation
+from pm25cli.evaluation.drift import drift
 from pm25cli.evaluation.verification import verify_recent
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import load_panel
@@ -43,27 +44,28 @@ def write_report(
     output: Path | None = None,
     plots: Path | None = None,
     stations: Sequence[str] = (),
+    problems: list[str] | None = None,
 ) -> Path:
     """Write the page, to `reports/report.html` unless `output` is given.
 
     It shows `issued` or else the published forecast, and `verification` or else that of the last 30 days.
     `backtest` stands in while nothing is verified. The folder `plots` gets the plots as PNG, with a chart
     for each of `stations`, or else for the first 24 of the outlook.
-    A damaged file costs the page only the part that needs it, and is named there and in the log.
+    A damaged file costs the page only the part that needs it, and is named there and in `problems`.
     """
     network, shelf = workspace.stations.network(), ModelShelf(workspace)
     wanted = [network.require(name).id for name in stations]
-    problems: list[str] = []
+    problems = [] if problems is None else problems
     view = card = covered = None
-    with _noting_damage(problems.append):
+    with _noting_damage(problems):
         issued = issued or published_forecast(workspace)
         view = issued and _view(workspace, issued)
-    with _noting_damage(problems.append):
+    with _noting_damage(problems):
         verification = verification or verify_recent(workspace)
-    with _noting_damage(problems.append):
+    with _noting_damage(problems):
         model_id = issued.record.model_id if issued else shelf.current()
         card = shelf.card(model_id) if model_id and model_id in shelf.ids() else None
-    with _noting_damage(problems.append):
+    with _noting_damage(problems):
         months = coverage(workspace, int(np.clip(COVERAGE_STATION_MONTHS // len(network), 2, 12)))
         covered = CoverageView.of(months, network.active()) if len(months) else None
 
@@ -79,6 +81,7 @@ def write_report(
         view=view,
         skill=skill,
         verified=verification is not None,
+        drift=drift(verification).values() if verification else (),
         card=card,
         coverage=covered,
         colours=CATEGORY_COLOURS,
@@ -135,9 +138,9 @@ def _places(view: ForecastView, stations: Sequence[str]) -> list[int]:
 
 
 @contextmanager
-def _noting_damage(note: Callable[[str], None]) -> Iterator[None]:
+def _noting_damage(problems: list[str]) -> Iterator[None]:
     try:
         yield
     except DamagedError as error:
         log.warning("%s", error)
-        note(str(error))
+        problems.append(str(error))

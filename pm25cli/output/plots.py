@@ -15,6 +15,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from pylopdf_fonts_zh_cn import sans_path
 
 from pm25cli.domain.files import replacing
@@ -28,7 +29,7 @@ STYLE: dict[str, Any] = {
     # A station may be called $x$.
     "text.parse_math": False,
     "text.color": INK,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler("color", COLOURS),
+    "axes.prop_cycle": cycler("color", COLOURS),
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
     "axes.grid": True,

@@ -116,10 +116,11 @@ def test_a_forecast_shorter_than_a_day_still_has_its_charts(trained, issue):
     assert len(page.data()["stations"]) == 4 and len(page.pictures()) == 3
 
 
-def test_a_damaged_forecast_is_named_and_the_rest_is_written(trained, issue):
+def test_a_damaged_forecast_is_named_and_the_rest_is_written(pm25, trained, issue):
     issue()
     (trained.archive.newest().folder / "hourly.parquet").write_bytes(b"half")
-    page = Page.at(write_report(trained))
+    assert "hourly.parquet" in pm25("report", workspace=trained, code=3).stderr
+    page = Page.at(trained.reports / "report.html")
     assert "hourly.parquet" in page.text and len(page.tables["coverage"]) == 5
 
 
@@ -148,6 +149,22 @@ def test_a_large_network_is_listed_worst_first_and_a_change_of_standard_is_shown
     assert peaks == sorted(peaks, reverse=True)
     assert "china-2026 from 01 Mar, daily limit 60" in page.text
     assert [day["edges"][1] for day in page.data()["days"] if day["date"] in (28, 1)] == [75, 60]
+
+
+@pytest.mark.parametrize(
+    ("zone", "last", "standard"),
+    [
+        ("Europe/London", "2023-03-24T12:00", "who-2021"),
+        ("America/Denver", "2023-11-03T12:00", "us-epa-2024"),
+    ],
+)
+def test_one_station_keeps_local_midnights_when_the_clocks_change(tmp_path, zone, last, standard):
+    workspace, _ = simulated_workspace(tmp_path, days=30, stations=1, zone=zone, last=last)
+    train(workspace, "persistence", 168)
+    page = Page.at(write_report(workspace, issued=issue_forecast(workspace, model="persistence")))
+    data = page.data()
+    assert {data["hours"][day["start"]][-5:] for day in data["days"][1:]} == {"00:00"}
+    assert standard in page.text
 
 
 def test_rounding_never_moves_a_number_into_another_category():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pm25cli.cli.context import current_workspace
-from pm25cli.domain.errors import UsageError
+from pm25cli.domain.errors import DONE_IN_PART, UsageError
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -39,5 +39,10 @@ def report(
     if issue_time:
         replay = issue_forecast(workspace, issue_time=issue_time)
         output = output or workspace.reports / f"report_{replay.record.issue_time:%Y-%m-%dT%H%M}.html"
-    page = write_report(workspace, issued=replay, output=output, plots=plots, stations=station or ())
+    problems: list[str] = []
+    page = write_report(
+        workspace, issued=replay, output=output, plots=plots, stations=station or (), problems=problems
+    )
     log.info("Wrote %s", page)
+    if problems:
+        raise typer.Exit(DONE_IN_PART)

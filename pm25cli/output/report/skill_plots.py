@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def skill_pictures(evaluation: Evaluation, labels: Mapping[str, str]) -> list[Pi
     return pictures
 
 
-def _models(scores: pd.DataFrame, by: str) -> Iterator[tuple[str, pd.DataFrame, dict[str, str]]]:
+def _models(scores: pd.DataFrame, by: str) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
     """Each model's rows and its line's style. Persistence is always among them."""
     rows, colours = scores[scores["by"] == by], iter(COLOURS * len(scores["model"].unique()))
     groups = dict(list(rows.groupby("model", sort=False)))
@@ -62,7 +63,7 @@ def _models(scores: pd.DataFrame, by: str) -> Iterator[tuple[str, pd.DataFrame, 
         yield model, group, BASELINE_LINES.get(model) or {"color": next(colours)}
 
 
-def _by_lead(axes: Axes, lines: Sequence[tuple[str, pd.DataFrame, dict[str, str]]], score: str) -> None:
+def _by_lead(axes: Axes, lines: Sequence[tuple[str, pd.DataFrame, dict[str, Any]]], score: str) -> None:
     for model, rows, style in lines:
         leads = rows["group"].astype(int)
         axes.plot(leads, rows[score], label=model, marker="." if len(rows) < 13 else "", **style)
@@ -102,7 +103,7 @@ def _against_observed(axes: Axes, days: pd.DataFrame) -> str:
 
 def _day_by_day(axes: Axes, days: pd.DataFrame) -> str:
     means = days.groupby("date")[["measured", "pm25"]].mean().asfreq("D")
-    marks = {
+    marks: dict[str, Any] = {
         "marker": ".",
         "markersize": 5 if len(means) < 60 else 1.5,
         "lw": 1.4 if len(means) < 60 else 0.8,
@@ -110,9 +111,11 @@ def _day_by_day(axes: Axes, days: pd.DataFrame) -> str:
     axes.plot(means.index, means["measured"], color=INK, label="observed", **marks)
     axes.plot(means.index, means["pm25"], color=COLOURS[5], label="forecast", **marks)
     margin = pd.Timedelta(days=2)
-    axes.set(xlim=(means.index[0] - margin, means.index[-1] + margin), ylim=(0, None))
+    axes.set(
+        xlim=(means.index[0] - margin, means.index[-1] + margin), ylim=(0, 1.2 * means.max(axis=None) + 1)
+    )
     axes.set(title=f"Day by day, {_which(days)}", ylabel="Daily mean (µg/m³)")
-    axes.legend(loc="upper left")
+    axes.legend(loc="upper left", ncols=2)
     return "The mean over the stations that had both a forecast and a measurement."
 
 
@@ -141,8 +144,9 @@ def _error_by_station(axes: Axes, scores: pd.DataFrame, labels: Mapping[str, str
     names = [labels.get(station, station) for station in worst]
     axes.set_yticks(range(len(worst)), [name if len(name) < 22 else f"{name[:20]}…" for name in names])
     axes.set(title="Error by station", xlabel="Hourly RMSE (µg/m³)", xlim=(0, None))
-    axes.margins(y=0.08)
-    axes.legend(loc="lower left", handletextpad=0, borderaxespad=0)
+    # Room for the legend, under the last station.
+    axes.set_ylim(-0.5 - 0.12 * len(worst) * ((len(lines) + 2) // 3), len(worst) - 0.5)
+    axes.legend(loc="lower right", ncols=3, fontsize=8, handletextpad=0, columnspacing=0.3, borderaxespad=0)
     count = len(lines[0][1])
     return f"The worst {len(worst)} of {count:,} stations." if count > len(worst) else "Over all leads."
 

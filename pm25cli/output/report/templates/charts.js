@@ -70,8 +70,8 @@ function drawChart(card, station, height) {
   const peak = mean.indexOf(Math.max(...mean.filter(Number.isFinite)));
   svg.onpointerleave = () => {
     cursor.removeAttribute("d");
-    const reading = newest < 0 ? "No recent reading." : `Read ${whole(readings[newest])} on ${forecast.hours[newest]}.`;
-    readout.textContent = `${reading} Forecast peak ${whole(mean[peak])} on ${forecast.hours[peak]}.`;
+    const reading = newest < 0 ? "No recent reading." : `Last reading ${whole(readings[newest])} (${forecast.hours[newest]}).`;
+    readout.textContent = `${reading} Forecast peak ${whole(mean[peak])} (${forecast.hours[peak]}).`;
   };
   svg.onpointermove = svg.onpointerdown = event => {
     const across = (event.clientX - svg.getBoundingClientRect().left - left) / (width - left);
