@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 
 MARK = ".pm25-demo"
 """The file by which a later demo knows that the folder is its own."""
-STATIONS, DAYS, HELD_OUT_DAYS, EPOCHS = 6, 500, 98, 4
+STATIONS, DAYS, HELD_OUT_DAYS, EPOCHS = 6, 670, 98, 3
+"""Long enough for the trial model, whose errors set the intervals, to have seen every season."""
 
 
 @dataclass(frozen=True)
