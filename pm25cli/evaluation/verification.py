@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -36,6 +36,7 @@ RECENT_DAYS = 30
 RECENT_ISSUES = (8, 110)
 RECENT_STATION_HOURS = 1_000_000
 Records = dict[Archived, dict[str, Any]]
+Complain = Callable[[str], None]
 
 
 def verify(
@@ -43,10 +44,11 @@ def verify(
     first: str | datetime | None = None,
     last: str | datetime | None = None,
     most: int | None = None,
+    damaged: Complain = log.warning,
 ) -> Evaluation | None:
     """Score the archive from issue time `first` to `last`, or an even sample of at `most` so many of them.
 
-    None while no forecast hour has been measured. A damaged forecast is named in the log and left out.
+    None while no forecast hour has been measured. A damaged forecast is left out, and `damaged` is told.
     """
     clock, features = workspace.clock, FeatureStore(workspace)
     span = features.span(["pm25"])
@@ -54,7 +56,7 @@ def verify(
         return None
     start = None if first is None else clock.time(clock.period(first)[0])
     end = span[-1] - 1 if last is None else min(clock.period(last)[-1], span[-1] - 1)
-    records = _standing(workspace.archive.issued(start, clock.time(end)))
+    records = _standing(workspace.archive.issued(start, clock.time(end)), damaged)
     if not records:
         return None
     total, records = len(records), _sample(records, most)
@@ -65,7 +67,7 @@ def verify(
     measured_days = MeasuredDays.of(panel, np.arange(len(panel.network)), places)
 
     hourly, days = HourlyScores(), []
-    for table, daily in _read(records, panel):
+    for table, daily in _read(records, panel, damaged):
         hourly.add(ISSUED, table)
         naive = table[table["persistence"].notna()]
         hourly.add(PERSISTENCE, naive.assign(**dict.fromkeys(["pm25", *QUANTILES], naive["persistence"])))
@@ -97,11 +99,11 @@ def verify(
     )
 
 
-def verify_recent(workspace: Workspace) -> Evaluation | None:
+def verify_recent(workspace: Workspace, damaged: Complain = log.warning) -> Evaluation | None:
     """A sample of the last 30 days, which costs the same however long the archive has grown."""
     affordable = RECENT_STATION_HOURS // (192 * len(workspace.stations.network()))
     first = time.now() - pd.Timedelta(days=RECENT_DAYS)
-    return verify(workspace, first, most=int(np.clip(affordable, *RECENT_ISSUES)))
+    return verify(workspace, first, most=int(np.clip(affordable, *RECENT_ISSUES)), damaged=damaged)
 
 
 def by_lead_day(verification: Evaluation) -> list[dict[str, Any]]:
@@ -113,7 +115,7 @@ def by_lead_day(verification: Evaluation) -> list[dict[str, Any]]:
     return table.replace({np.nan: None}).to_dict("records")
 
 
-def _standing(entries: list[Archived]) -> Records:
+def _standing(entries: list[Archived], damaged: Complain) -> Records:
     """The last forecast made within each issue time's hour, or failing that the last made at all.
 
     Experiments count only where there is nothing else.
@@ -123,7 +125,7 @@ def _standing(entries: list[Archived]) -> Records:
         try:
             records[entry] = entry.record()
         except DamagedError as error:
-            log.warning("%s", error)
+            damaged(str(error))
     current = [entry for entry, record in records.items() if record.get("current", True)]
     entries = current or list(records)
     prompt = [e for e in entries if pd.Timestamp(records[e]["made_at"]) < e.issue_time + time.HOUR]
@@ -140,14 +142,14 @@ def _sample(records: Records, most: int | None) -> Records:
     return dict(list(records.items())[::step])
 
 
-def _read(records: Records, panel: Panel) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+def _read(records: Records, panel: Panel, damaged: Complain) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Hourly tables with `measured` and `persistence`, and their daily tables, a few issues at a time."""
     hourly, daily, ages = [], [], []
     for number, (entry, record) in enumerate(track(records.items(), "Verifying"), 1):
         try:
             tables = entry.table("hourly"), entry.table("daily")
         except DamagedError as error:
-            log.warning("%s", error)
+            damaged(str(error))
         else:
             hourly.append(tables[0])
             daily.append(tables[1])

@@ -38,7 +38,10 @@ FETCHERS: dict[Fetched, Callable[..., FetchReport]] = {
     "era5": fetch_era5,
     "land": fetch_land,
 }
-UNFETCHED = {"stations": "readings that could not be fetched", "weather": "weather that could not be fetched"}
+UNFETCHED = {
+    "stations": "the readings of a service that failed",
+    "weather": "the newest weather of a service that failed",
+}
 LEAST_WEATHER_HOURS = 24
 NOTHING_TO_GO_ON = (
     "There are neither recent readings nor a weather run that the model can use, so nothing is published. "
@@ -206,7 +209,7 @@ class _Cycle:
     def _verify_and_report(self) -> None:
         workspace, verification = self.workspace, None
         with self.step("Verifying"):
-            if verification := verify_recent(workspace):
+            if verification := verify_recent(workspace, self._problem):
                 signs = drift(verification)
                 if signs and self.journal.is_due("drift_warning"):
                     log.warning("%s See `pm25 verify`.", " ".join(signs.values()))

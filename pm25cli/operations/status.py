@@ -57,7 +57,7 @@ def status(workspace: Workspace, months: int | None = 6, check: bool = False) ->
         "stations": fresh and _stations(fresh),
         "model": part(partial(_model, workspace, problems)),
         "forecast": part(partial(_forecast, workspace, problems)),
-        "skill": part(partial(_skill, workspace)),
+        "skill": part(partial(_skill, workspace, damaged)),
         "last_run": Journal(workspace, "run").content.get("last"),
         "last_retraining": Journal(workspace, "retraining").content.get("last"),
         "credentials": credentials,
@@ -145,8 +145,8 @@ def _forecast(workspace: Workspace, problems: list[str]) -> Document | None:
     return {name: record[name] for name in names} | {"expired": expired}
 
 
-def _skill(workspace: Workspace) -> Document | None:
-    if not (verification := verify_recent(workspace)):
+def _skill(workspace: Workspace, damaged: list[str]) -> Document | None:
+    if not (verification := verify_recent(workspace, damaged.append)):
         return None
     return {
         "first": verification.first.isoformat(),

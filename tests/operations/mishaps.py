@@ -24,7 +24,13 @@ from pm25cli.store.workspace import Workspace
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    [__name__, "pm25cli.operations.cycle", "pm25cli.operations.importing", "pm25cli.operations.reporting"]
+    [
+        __name__,
+        "lightgbm",
+        "pm25cli.operations.cycle",
+        "pm25cli.operations.importing",
+        "pm25cli.operations.reporting",
+    ]
 )
 STATIONS, HORIZON = 3, 192
 SETTINGS = """

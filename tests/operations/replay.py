@@ -124,8 +124,8 @@ def check_exit_codes(result, script):
     for run, latest in zip(result.runs, result.published, strict=True):
         missing, down = str(latest["missing"][0]), script.down(run["hour"])
         assert run["code"] == (3 if down else 0), run
-        assert ("weather that could not be fetched" in missing) == ("open_meteo" in down), run
-        assert ("readings that could not be fetched" in missing) == bool(down - {"open_meteo"}), run
+        assert ("the newest weather of a service that failed" in missing) == ("open_meteo" in down), run
+        assert ("the readings of a service that failed" in missing) == bool(down - {"open_meteo"}), run
 
 
 def check_nothing_is_lost(result, script):

@@ -54,7 +54,7 @@ def test_one_run_takes_an_empty_workspace_with_no_account_to_a_healthy_service(
     code, said = command(workspace, "run", "--quiet")
     assert code == 3
     assert all(f"{name} (127.0.0.1" in said for name in ("CNEMC", "Open-Meteo"))
-    assert "readings that could not be fetched" in latest(workspace)["missing"]
+    assert "the readings of a service that failed" in latest(workspace)["missing"]
     assert command(workspace, "status")[0] == 3
 
 
@@ -102,7 +102,7 @@ def test_a_second_run_is_turned_away_but_training_holds_up_none(city):
 def test_a_step_that_hangs_is_stopped_and_the_rest_go_on(city, monkeypatch):
     city.configure("[operations]\nstep_deadline_seconds = 3")
     monkeypatch.setattr(cycle, "send_alerts", lambda *_: time.sleep(600))
-    monkeypatch.setattr(cycle, "verify_recent", lambda _: 1 / 0)
+    monkeypatch.setattr(cycle, "verify_recent", lambda *_: 1 / 0)
     code, said = command(city.workspace, "run")
     assert code == 3
     assert "Alerting failed: It was stopped after 3 seconds" in said

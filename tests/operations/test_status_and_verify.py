@@ -87,8 +87,11 @@ def test_coverage_counts_flags_by_local_month(beijing):
 def test_verify_scores_one_forecast_an_hour_and_no_experiment(city):
     experiment = train(city.workspace, "persistence", horizon=30).card.id
     issue(city, horizon=5)
+    city.now += HOUR / 6
     issued = issue(city)
+    city.now += HOUR / 6
     issue(city, experiment)
+    city.now -= HOUR / 3
     assert verify(city.workspace) is None
     city.advance(40)
     overall = verify(city.workspace).scores.query("by == 'overall'").set_index("model")
@@ -117,7 +120,7 @@ def test_verify_names_a_damaged_forecast_and_scores_the_rest(city):
     path = city.workspace.archive.issued()[0].folder / "hourly.parquet"
     path.write_bytes(b"")
     code, said = command(city.workspace, "verify")
-    assert code == 0
+    assert code == 3
     assert f"{path} is missing or damaged" in said
     assert "1 issue times" in said
 

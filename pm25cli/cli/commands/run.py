@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pm25cli.cli.context import current_workspace
-from pm25cli.domain.errors import UsageError
+from pm25cli.domain.errors import DONE_IN_PART, UsageError
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
@@ -59,15 +59,21 @@ def verify(
     workspace = current_workspace()
     if first and last and workspace.clock.period(first)[0] > workspace.clock.period(last)[-1]:
         raise UsageError("--from is after --to.")
-    if not (result := verification.verify(workspace, first, last)):
+    damaged: list[str] = []
+    result = verification.verify(workspace, first, last, damaged=damaged.append)
+    for problem in damaged:
+        log.warning("%s", problem)
+    code = DONE_IN_PART if damaged else 0
+    if not result:
         show(
             "There is nothing to verify yet: no hour that was forecast has been measured"
             f"{' for these issue times' * bool(first or last)}. `pm25 run` and `pm25 forecast` archive "
             "their forecasts, and `pm25 evaluate` tests a model on the past."
         )
-        return
+        raise typer.Exit(code)
     show_verification(result)
     for sign in drift(result).values():
         log.warning("%s", sign)
     paths = write_scores(result, output or workspace.reports / "verification")
     log.info("Wrote %s", ", ".join([str(paths[0]), *(path.name for path in paths[1:])]))
+    raise typer.Exit(code)
