@@ -1,1 +1,1 @@
-"""The models of two papers, which docs/papers.md cites as CR-LSTM and CNN-LSTM, and their comparison models."""
+"""The models of the CR-LSTM and CNN-LSTM papers, and those that they were compared with."""

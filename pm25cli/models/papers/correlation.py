@@ -1,8 +1,11 @@
-"""The correlations from which the papers choose their lag and their inputs. Gaps are left out pair by pair."""
+"""The correlations by which the papers choose their lag and inputs. Gaps are left out pair by pair."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
+from pm25cli.domain.arrays import FloatArray, filled, known_mean
 
 LAGS = (1, 2, 3, 4, 6, 8, 12, 24)
 """The lags whose units tile a day."""
@@ -10,18 +13,32 @@ WANTED_CORRELATION = 0.6
 LEAST_PAIRS = 3
 
 
-def pearson(first: FloatArray, second: FloatArray) -> FloatArray:
-    """Along the last axis; NaN where either side is constant or pairs are too few."""
-    gaps = np.isnan(first + second)
-    a, b = (np.where(gaps, np.nan, side.astype(np.float64)) for side in (first, second))
-    a, b = (filled(side - known_mean(side, -1)[..., None]) for side in (a, b))
-    spread = np.sqrt((a * a).sum(-1) * (b * b).sum(-1))
-    return (a * b).sum(-1) / np.where((spread > 0) & ((~gaps).sum(-1) >= LEAST_PAIRS), spread, np.nan)
+def autocorrelation(pm25: FloatArray, lags: Sequence[int]) -> FloatArray:
+    """(station, hour) to Pearson's coefficient, shaped (station, lag)."""
+    rows = []
+    for powers in map(_powers, pm25):
+        rows.append(_pearson(np.stack([powers[:, lag:] @ powers[:, :-lag].T for lag in lags], -1)))
+    return np.array(rows)
 
 
-def autocorrelation(pm25: FloatArray, lags: IntArray | range | tuple[int, ...]) -> FloatArray:
-    """(station, hour) to (station, lag)."""
-    return np.array([[pearson(series[lag:], series[:-lag]) for lag in lags] for series in pm25])
+def between_stations(pm25: FloatArray) -> FloatArray:
+    """(station, hour) to Pearson's coefficient, shaped (station, station)."""
+    powers = _powers(pm25)
+    return _pearson({i: {j: powers[i] @ powers[j].T for j in range(3 - i)} for i in range(3)})
+
+
+def _powers(series: FloatArray) -> FloatArray:
+    """The powers 0, 1 and 2 of the departures from the mean, along a new first axis. Gaps are zero."""
+    departures = filled(series - known_mean(series.astype(np.float64), -1)[..., None])
+    return np.stack([~np.isnan(series), departures, departures**2])
+
+
+def _pearson(sums: Any) -> FloatArray:
+    """`sums[i][j]` adds up, over the pairs, one side's i-th power times the other's j-th."""
+    count, first, second = sums[0][0], sums[1][0], sums[0][1]
+    spread = (count * sums[2][0] - first**2) * (count * sums[0][2] - second**2)
+    defined = (spread > 1e-12 * count**2 * sums[2][0] * sums[0][2]) & (count >= LEAST_PAIRS)
+    return (count * sums[1][1] - first * second) / np.sqrt(np.where(defined, spread, np.nan))
 
 
 def suggested_lag(pm25: FloatArray) -> int:

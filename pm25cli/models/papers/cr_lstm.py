@@ -136,7 +136,7 @@ class CrLstm(Chain[CrLstmOptions]):
             raise Pm25Error(
                 f"cr-lstm joins every station to every other. For {stations:,} stations and {self.horizon} "
                 f"hours that takes about {weights / 1e6:,.0f} million weights and "
-                f"{weights * BYTES_A_WEIGHT / 1e9:,.0f} GB, and its limit is {MOST_WEIGHTS / 1e6:.0f} million. "
+                f"{weights * BYTES_A_WEIGHT / 1e9:,.0f} GB; its limit is {MOST_WEIGHTS / 1e6:.0f} million. "
                 "Use a shorter --horizon, a workspace for one region, or --model ts-lstme."
             )
 
