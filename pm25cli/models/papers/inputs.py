@@ -66,10 +66,11 @@ def recent(windows: Windows, names: Sequence[str], lag: int) -> FloatArray:
     A gap takes the region's value, else the last within a day: for weather known only by day, yesterday's.
     """
     panel, lags = windows.panel, np.arange(lag + DAY - 1, -1, -1)
-    values = windows.air(lags)[..., [panel.pollutants.index(name) for name in names if name in POLLUTANTS]]
+    pollutants = [panel.pollutants.index(name) for name in names if name in POLLUTANTS]
+    parts = [_own_else_region(windows.air(lags))[..., pollutants]]
     if weather := [panel.weather_names.index(name) for name in names if name not in POLLUTANTS]:
-        values = np.concatenate([values, windows.weather(lags)[..., weather]], -1)
-    values = carried_forward(_own_else_region(values), axis=1)[:, DAY:]
+        parts.append(_own_else_region(windows.weather(lags))[..., weather])
+    values = carried_forward(np.concatenate(parts, -1), axis=1)[:, DAY:]
     values[..., 0] = filled(values[..., 0], windows.latest.pm25[:, None])
     return values
 
@@ -82,10 +83,10 @@ def auxiliary(windows: Windows, names: Sequence[str]) -> FloatArray:
     panel, columns = windows.panel, []
     if places := [panel.weather_names.index(name) for name in names]:
         future, starts = windows.future, range(0, windows.horizon, DAY)
-        hourly = _own_else_region(future.values[..., places])
+        hourly = _own_else_region(future.values)[..., places]
         days = np.stack([known_mean(hourly[:, start : start + DAY], 1) for start in starts], 1)
         if len(rows := np.flatnonzero(np.isnan(days).any((1, 2)))):
-            past = _own_else_region(windows[rows].weather(np.arange(DAY))[..., places])
+            past = _own_else_region(windows[rows].weather(np.arange(DAY)))[..., places]
             days[rows] = filled(days[rows], known_mean(past, 1)[:, None])
         trust = np.stack([future.trust[:, start : start + DAY].mean(1) for start in starts], 1)
         columns += [days.reshape(len(windows), -1), trust]
