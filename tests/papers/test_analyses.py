@@ -34,9 +34,15 @@ def test_spearman_is_of_the_city_mean_and_marks_only_what_is_significant(city, w
 
 
 def test_statistics_cover_the_whole_days_asked_for(city):
-    row = analyses.statistics(city[0], "2023-04-02", "2023-04-03")["statistics"].set_index("variable").loc["pm25"]
+    row = (
+        analyses.statistics(city[0], "2023-04-02", "2023-04-03")["statistics"]
+        .set_index("variable")
+        .loc["pm25"]
+    )
     values = wide(city, "pm25").loc["2023-04-02 01:00":"2023-04-04 00:00"].stack().dropna()
-    assert [row["count"], row["mean"], row["highest"]] == pytest.approx([len(values), values.mean(), values.max()])
+    assert [row["count"], row["mean"], row["highest"]] == pytest.approx(
+        [len(values), values.mean(), values.max()]
+    )
 
 
 def test_a_period_is_set_beside_the_same_dates_of_another_year(city, workspace, tmp_path):
@@ -48,7 +54,11 @@ def test_a_period_is_set_beside_the_same_dates_of_another_year(city, workspace, 
     findings = analyses.compare_years(workspace, "2023-04-02", "2023-04-08")
     assert findings["period"]["year"].tolist() == [2019, 2023]
     assert findings["period"]["difference"].tolist() == pytest.approx([5, 0], abs=1e-3)
-    assert [path.name for path in write_findings(findings, tmp_path)] == ["period.csv", "period.png", "period.txt"]
+    assert [path.name for path in write_findings(findings, tmp_path)] == [
+        "period.csv",
+        "period.png",
+        "period.txt",
+    ]
 
 
 @pytest.mark.parametrize("analysis", ["autocorrelation", "spearman", "statistics"])

@@ -32,7 +32,9 @@ def normalised_convolution(values, kernel, gain):
 
 
 def by_the_equations(layer, grids, direction, activation):
-    wx, wh = (w.numpy()[direction].reshape(2, 2, -1, w.shape[-1]) for w in (layer.input_kernel, layer.state_kernel))
+    wx, wh = (
+        w.numpy()[direction].reshape(2, 2, -1, w.shape[-1]) for w in (layer.input_kernel, layer.state_kernel)
+    )
     gains, biases = layer.gains.numpy()[:, direction, 0], layer.biases.numpy()[:, direction, 0, 0]
     peepholes = layer.peepholes.numpy()[:, direction, 0].reshape(3, 2, 3, FILTERS)
     h, c = {}, {}

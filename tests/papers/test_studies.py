@@ -84,7 +84,9 @@ def test_cr_lstm_tables_stand_beside_the_papers(workspace, tmp_path, monkeypatch
     # Thirteen networks would take minutes to compile, so each repeats its last input instead.
     seen = []
     monkeypatch.setattr(CrLstm, "_learn", lambda model, *_: seen.append(model))
-    monkeypatch.setattr(CrLstm, "_apply", lambda model, recent, _: recent[:, :, -1].repeat(len(model.starts), 2))
+    monkeypatch.setattr(
+        CrLstm, "_apply", lambda model, recent, _: recent[:, :, -1].repeat(len(model.starts), 2)
+    )
     findings = reproduce_cr_lstm(DayAhead(workspace), models=["mlr", "cr-lstm"])
     assert findings.lacking == ["sunshine", "ndvi", "night_light"]
     models, lags = findings["table3"].set_index("model"), findings["table4"].set_index("lag")

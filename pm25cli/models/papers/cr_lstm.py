@@ -42,7 +42,7 @@ class SlidingOptions(ChainOptions):
 
 class CrLstmOptions(ChainOptions):
     batch: int = Field(default=32, ge=2)
-    steps: int = Field(default=700, ge=1)
+    steps: int = Field(default=330, ge=1)
     filters: Size = 32
     kernel_size: int = Field(default=2, ge=1, le=7)
     activation: Literal["relu", "tanh"] = "relu"

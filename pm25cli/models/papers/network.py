@@ -67,10 +67,10 @@ class NetworkModel(TabularModel[Options]):
 
         def batch(number: int) -> tuple[Any, ...]:
             recent, auxiliary, target = (values[order[number * size :][:size]] for values in table)
-            return (recent, auxiliary), target
+            # Targets take the estimates' rank here, or Keras would squeeze an axis of length one to match.
+            return (recent, auxiliary), target[:, None]
 
         def loss(target: Tensor, estimates: Tensor) -> Tensor:
-            target = target[:, None]
             known = ~keras.ops.isnan(target)
             error = keras.ops.where(known, keras.ops.nan_to_num(target) - estimates, 0)
             return keras.ops.mean(error**2, (1, 2, 3))
@@ -90,7 +90,10 @@ class NetworkModel(TabularModel[Options]):
             # Equal batches, so that they compile once.
             width = min(len(validation.target), 4 * size)
             recent, auxiliary, target = (values[len(values) % width :] for values in validation)
-            checks = {"validation_data": ((recent, auxiliary), target), "validation_batch_size": width}
+            checks = {
+                "validation_data": ((recent, auxiliary), target[:, None]),
+                "validation_batch_size": width,
+            }
             checks["callbacks"] = [stop]
         fit_network(self.network, batch, steps, options.epochs, f"Training {self.name}", **checks)
         if checks:
