@@ -23,7 +23,10 @@ def known_mean(
     values: FloatArray, axis: int | tuple[int, ...], weights: FloatArray | float = 1
 ) -> FloatArray:
     """The mean of what is not a gap. Unlike `nanmean` it takes weights, and all gaps is no warning."""
-    counted = (~np.isnan(values)).astype(values.dtype) * weights
+    gaps = np.isnan(values)
+    if isinstance(weights, float | int):
+        return quotient(np.where(gaps, 0, values).sum(axis), (~gaps).sum(axis, np.float32))
+    counted = np.where(gaps, 0, weights)
     return quotient((filled(values) * counted).sum(axis), counted.sum(axis))
 
 

@@ -12,6 +12,12 @@ from pm25cli.domain.errors import BusyError
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
+def flush(path: Path) -> None:
+    """Put a file's content on the disk before a rename makes it count."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block succeeds."""
@@ -19,8 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.draft")
     try:
         yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -91,7 +91,7 @@ class VariedWeather:
         donors = 24 * random.choice(DONOR_DAYS, len(windows)) * random.choice([-1, 1], len(windows))
         values = _degraded(windows, windows.valid + slip, kept, spread, donors)
         per_variable = (len(windows), 1, 1, values.shape[-1])
-        bias = 0.1 * values[:, :, REGION:].std(1, keepdims=True) * random.normal(size=per_variable)
+        bias = 0.1 * values[:, :, REGION, None].std(1, keepdims=True) * random.normal(size=per_variable)
         values += filled(bias).astype(np.float32) * np.isin(
             windows.panel.weather_names, [*SIGNED, "pressure"]
         )

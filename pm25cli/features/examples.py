@@ -10,7 +10,7 @@ from pm25cli.features.ahead import VariedWeather
 from pm25cli.features.panel import OWN, REGION, Panel
 from pm25cli.features.windows import WeatherAhead, Windows
 
-WEATHER_SHARES = (0.35, 0.45, 0.2)
+WEATHER_SHARES = (0.55, 0.3, 0.15)
 """How often a drawn window gets observed, forecast-like and no weather."""
 SILENT_STATION_SHARE = 0.04
 SILENT_REGION_SHARE = 0.03

@@ -14,11 +14,9 @@ from pm25cli.features.hourly import BRIDGE, DAILY, FLAG, by_precedence, station_
 from pm25cli.features.months import FeatureStore, month_after
 from pm25cli.features.normals import Normals
 from pm25cli.features.quality import Flag, plausible
-from pm25cli.features.regions import Regions
+from pm25cli.features.regions import OWN, REGION, Regions
 from pm25cli.features.shift import OVERLAP_DAYS, Shift
 
-OWN, REGION = 0, 1
-"""The axis of length two in a panel's arrays. A region's air leaves the station out; its weather does not."""
 LEVEL_MONTHS = 12
 
 
@@ -41,7 +39,7 @@ class Panel:
     """(station, hour): every PM2.5 reading that is possible and not declared faulty. Scores use these."""
     flags: IntArray
     weather: FloatArray
-    """(station, hour, 2, variable)"""
+    """(station, hour, 4, variable)"""
     from_daily: BoolArray | None
     """Shaped like `weather`: which values are a day's, and so unknown until that day ends."""
     shifts: dict[str, Shift]
@@ -115,7 +113,7 @@ def load_panel(
         air[:, :, OWN, place] = columns.pop(name, gaps)[:, late]
     air[:, :, OWN, 0][flags != Flag.GOOD] = np.nan
 
-    values, shifts, from_daily = np.empty((count, len(hours), 2, len(names)), np.float32), {}, None
+    values, shifts, from_daily = np.empty((count, len(hours), 4, len(names)), np.float32), {}, None
     days = workspace.clock.days(np.arange(hours.start, hours.stop + 1))
     for place, name in enumerate(names):
         best = columns.pop(name, gaps)
@@ -128,7 +126,8 @@ def load_panel(
             from_daily = np.zeros(values.shape, bool) if from_daily is None else from_daily
             used = np.isnan(best) & ~np.isnan(daily)
             from_daily[:, :, OWN, place] = used
-            from_daily[:, :, REGION, place] = used | np.pad(used, [(0, 1), (0, 0)])[regions.neighbours].any(1)
+            nearby = np.pad(used, [(0, 1), (0, 0)])[regions.neighbours].any(1)
+            from_daily[:, :, REGION:, place] = (used | nearby)[..., None]
             best = filled(best, daily)
         values[:, :, OWN, place] = best
     for array in (air, first_seen, values):

@@ -1,13 +1,16 @@
 """A station's region: its nearest neighbours within a radius, never the whole network."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, quotient
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
 from pm25cli.domain.stations import EARTH_RADIUS_KM, cartesian_km
 
 NOBODY = -1
+OWN, REGION, EAST, NORTH = range(4)
+"""The scopes along the third axis of a panel's arrays. Air has the first two, and weather all four."""
 
 
 @dataclass(frozen=True)
@@ -27,24 +30,38 @@ class Regions:
         found = np.take_along_axis(found, others, axis=1)
         return cls(np.where(found < count, found, NOBODY), positions)
 
-    def offsets_km(self, stations: IntArray) -> FloatArray:
+    @cached_property
+    def offsets_km(self) -> FloatArray:
         """How far east and north each neighbour lies, shaped (station, neighbour, 2)."""
-        here = self.positions[stations, None]
-        north, east = np.moveaxis(self.positions[self.neighbours[stations]] - here, -1, 0)
+        here = self.positions[:, None]
+        north, east = np.moveaxis(self.positions[self.neighbours] - here, -1, 0)
         east = ((east + 180) % 360 - 180) * np.cos(np.deg2rad(here[..., 0]))
         return (EARTH_RADIUS_KM * np.deg2rad(np.stack([east, north], -1))).astype(np.float32)
 
     def add_means(self, values: FloatArray, including_itself: bool) -> None:
-        """In (station, hour, 2, ...), set each [:, :, 1] to the region's mean of [:, :, 0]."""
-        step = max(1, 1_000_000 // max(1, values[:, :1, 0].size))
-        for start in range(0, values.shape[1], step):
-            own = values[:, start : start + step, 0]
-            # The row of zeros at the end is what NOBODY picks.
-            numbers = np.zeros((len(own) + 1, *own.shape[1:]), np.float32)
-            known = np.zeros(numbers.shape, np.uint8)
-            numbers[:-1], known[:-1] = filled(own), ~np.isnan(own)
-            total, count = numbers[:-1] * including_itself, known[:-1] * including_itself
-            for column in self.neighbours.T:
-                total += numbers[column]
-                count += known[column]
-            values[:, start : start + step, 1] = quotient(total, count)
+        """In (station, hour, scope, ...), fill the other scopes from `OWN`.
+
+        `EAST` and `NORTH` are means that lean that way. Against the plain mean, they show a front or a
+        mountain wind crossing the region.
+        """
+        members = np.column_stack([np.arange(len(values)), self.neighbours])
+        offsets = np.pad(self.offsets_km, [(0, 0), (1, 0), (0, 0)])
+        offsets[members == NOBODY] = np.nan
+        offsets -= known_mean(offsets, 1)[:, None]
+        leaning = 1 + np.tanh(filled(offsets) / (np.sqrt(known_mean(offsets**2, 1))[:, None] + 1))
+        weights = np.pad(leaning, [(0, 0), (0, 0), (1, 0)], constant_values=1).swapaxes(1, 2)
+        weights[..., 0] *= including_itself
+        _add_means(values, members, weights[:, : values.shape[2] - 1])
+
+
+def _add_means(values: FloatArray, members: IntArray, weights: FloatArray) -> None:
+    """Weights are shaped (station, mean, member). Gaps are left out of each mean."""
+    weights = np.ascontiguousarray(weights * (members != NOBODY)[:, None])
+    step = max(1, 100_000 // max(1, values[:, :1, OWN].size))
+    for start in range(0, values.shape[1] if values.size else 0, step):
+        part = values[:, start : start + step]
+        own = part[:, :, OWN].reshape(len(values), -1)
+        known = ~np.isnan(own)
+        count = weights.sum(2, keepdims=True) if known.all() else weights @ known[members].astype(np.float32)
+        means = quotient(weights @ filled(own)[members], count)
+        part[:, :, REGION:] = means.reshape(*means.shape[:2], *part[:, :, OWN].shape[1:]).swapaxes(1, 2)

@@ -34,7 +34,7 @@ class Runs:
     issue_times: pd.DatetimeIndex
     starts: IntArray
     values: FloatArray
-    """(run, station, hour from the run's start, 2, variable)"""
+    """(run, station, hour from the run's start, 4, variable)"""
     made: FloatArray
     """(run, station): the hour, with its fraction, at which the station's run was issued."""
 
@@ -68,7 +68,7 @@ def load_runs(
     starts = np.append(issues[newest >= 0][first_use] + 1, 0)
     chosen = np.where(newest >= 0, np.searchsorted(used, newest), -1)
     length = horizon + int(np.max(issues + 1 - starts[chosen], where=chosen >= 0, initial=0))
-    values = np.full((len(used) + 1, count, length, 2, len(panel.weather_names)), np.nan, np.float32)
+    values = np.full((len(used) + 1, count, length, 4, len(panel.weather_names)), np.nan, np.float32)
     made = np.zeros(values.shape[:2])
     wanted = np.array([not station.retired for station in panel.network])
     for back in range(FALLBACK_RUNS + 1):
@@ -96,7 +96,7 @@ def load_runs(
 def _on_grid(
     table: pd.DataFrame, panel: Panel, issued: pd.DatetimeIndex, starts: IntArray, length: int
 ) -> tuple[FloatArray, BoolArray]:
-    """One source's runs as (run, station, hour from its start, variable), and which (run, station) it gave."""
+    """One source's runs as (run, station, hour from its start, variable), and the stations of each."""
     shape = (len(issued), len(panel.network))
     run, station = (
         np.searchsorted(time.seconds(issued), time.seconds(table["issue_time"])),

@@ -23,7 +23,7 @@ class Future(NamedTuple):
     """The weather that a model is given for the hours ahead."""
 
     values: FloatArray
-    """(window, lead, 2, variable); NaN where there is none."""
+    """(window, lead, scope, variable); NaN where there is none."""
     trust: FloatArray
     """(window, lead): its expected correlation with the truth. 1 is observed weather and 0 is none."""
 
@@ -104,7 +104,7 @@ class Windows:
         )
 
     def weather(self, lags: Lags) -> FloatArray:
-        """Past weather shaped (window, lag, 2, variable)."""
+        """Past weather shaped (window, lag, scope, variable)."""
         panel = self.panel
         where = (self.stations[:, None], self.issues[:, None] - np.asarray(lags))
         weather = panel.take(panel.weather, *where)
@@ -130,7 +130,7 @@ class Windows:
     @cached_property
     def nearness(self) -> FloatArray:
         """Inverse-distance weights of the neighbours, shaped (window, neighbour), not normalised."""
-        return 1 / (4 + (self.panel.regions.offsets_km(self.stations) ** 2).sum(-1))
+        return 1 / (4 + (self.panel.regions.offsets_km[self.stations] ** 2).sum(-1))
 
     @cached_property
     def latest(self) -> Latest:

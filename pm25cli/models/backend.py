@@ -42,22 +42,24 @@ __all__ = ["DEVICE", "fit_network", "keras"]
 
 def fit_network(
     network: keras.Model,
-    batch: Callable[[int], tuple[Any, ...]],
+    batch: Callable[[int], Any],
     steps: int,
     epochs: int,
     description: str,
     callbacks: Sequence[keras.callbacks.Callback] = (),
+    at_once: int | None = None,
     **fit_options: Any,
 ) -> keras.callbacks.History:
     """Fit a compiled network to `batch(0)`, `batch(1)`, ..., with `steps` of them an epoch.
 
     Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
-    shape: XLA compiles again for every other.
+    shape: XLA compiles again for every other. With `at_once`, each call returns a list of that many.
     """
+    batches = _built_ahead(batch, -(-steps * epochs // (at_once or 1)))
     with progress(description, steps * epochs) as advance:
         report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
         return network.fit(
-            _built_ahead(batch, steps * epochs),
+            (one for several in batches for one in several) if at_once else batches,
             steps_per_epoch=steps,
             epochs=epochs,
             callbacks=[report, *callbacks],
@@ -67,8 +69,8 @@ def fit_network(
         )
 
 
-def _built_ahead(batch: Callable[[int], tuple[Any, ...]], count: int) -> Iterator[tuple[Any, ...]]:
-    workers = max(1, min(4, (os.cpu_count() or 1) // 2))
+def _built_ahead(batch: Callable[[int], Any], count: int) -> Iterator[Any]:
+    workers = max(1, min(8, (os.cpu_count() or 1) // 2))
     with ThreadPoolExecutor(workers) as pool:
         waiting = deque(pool.submit(batch, number) for number in range(min(count, 2 * workers)))
         for number in range(len(waiting), count + len(waiting)):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pm25cli.domain.errors import Pm25Error, suggestion
-from pm25cli.domain.files import locked
+from pm25cli.domain.files import flush, locked
 from pm25cli.models.registry import MODELS
 from pm25cli.store.formats import DamagedError, read_document, reporting_damage, write_document
 from pm25cli.store.workspace import Workspace
@@ -57,9 +57,8 @@ class ModelShelf:
         path, remedy = self.root / model_id / CARD, _remedy(model_id)
         document = read_document(path, remedy)
         with reporting_damage(path, remedy):
-            return ModelCard(
-                **{key: value for key, value in document.items() if key != "format"} | {"id": model_id}
-            )
+            del document["format"]
+            return replace(ModelCard(**document), id=model_id)
 
     def current(self) -> str | None:
         return self._choice().get("id")
@@ -99,7 +98,13 @@ class ModelShelf:
         draft.mkdir(parents=True)
         try:
             save(draft)
-            files = {path.relative_to(draft).as_posix(): _digest(path, True) for path in draft.rglob("*.*")}
+            files = {
+                path.relative_to(draft).as_posix(): _digest(path)
+                for path in draft.rglob("*")
+                if path.is_file()
+            }
+            for name in files:
+                flush(draft / name)
             with self._lock():
                 # Numbers are never used twice, because issued forecasts name their model by id.
                 number = 1 + max([self._choice().get("count", 0), *map(_number, self.ids())])
@@ -161,8 +166,5 @@ def _remedy(model_id: str) -> str:
     return f"Run `pm25 models remove {model_id} --force`, then `pm25 train` or `pm25 models use`."
 
 
-def _digest(path: Path, flush: bool = False) -> str:
-    with path.open("r+b" if flush else "rb") as file:
-        if flush:
-            os.fsync(file.fileno())
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

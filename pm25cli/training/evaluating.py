@@ -104,8 +104,8 @@ def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str
 def _fit_like(
     workspace: Workspace, name: str, like: Forecaster | None, horizon: int, until: datetime
 ) -> Forecaster:
-    kind = like.card.kind if like else name
-    model = configured_model(workspace, kind, horizon, like and like.card.seed, like and like.card.options)
+    kind, seed, options = (like.card.kind, like.card.seed, like.card.options) if like else (name, None, None)
+    model = configured_model(workspace, kind, horizon, seed, options)
     only_pm25 = {"weather": (), "pollutants": ("pm25",)} if kind in BASELINES else {}
     return fit(workspace, kind, model, load_examples(workspace, horizon, until, None, **only_pm25))
 

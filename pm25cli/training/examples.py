@@ -37,7 +37,7 @@ def load_examples(
 ) -> Examples:
     """Everything stamped up to `until`, as it was known then: a snapshot that later writes do not touch."""
     features, clock = FeatureStore(workspace), workspace.clock
-    span, active = features.span(["pm25"]), [not station.retired for station in features.network]
+    span, active = features.span(["pm25"]), np.array([not station.retired for station in features.network])
     if not span:
         raise no_readings()
     bound = clock.hour_before(time.now()) if until is None else clock.parse_hour(until)
@@ -98,6 +98,6 @@ def _stored_runs(workspace: Workspace, panel: Panel, horizon: int) -> Runs | Non
     if len(stored.normalize().unique()) < LEAST_RUN_DAYS:
         return None
     fresh = (newest >= 0) & (hours - panel.clock.hours(stored)[newest] < 24)
-    each = len(panel.network) * (horizon + 24) * 2 * len(panel.weather_names)
+    each = len(panel.network) * (horizon + 24) * 4 * len(panel.weather_names)
     kept = fresh & (newest % (1 + len(stored) * each // MOST_RUN_VALUES) == 0)
     return load_runs(workspace.runs, panel, hours[kept], horizon) if kept.any() else None

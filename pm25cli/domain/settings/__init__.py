@@ -34,8 +34,8 @@ class TrainingSettings(Section):
     model: str = "boxnet"
     horizon: int = Field(default=192, ge=1, le=LONGEST_HORIZON)
     seed: int = Field(default=0, ge=0, lt=2**31)
-    max_station_hours: int = Field(default=28_000_000, ge=10_000)
-    """Bounds memory: a larger history gives up its oldest hours. Two years of 1,600 stations fit."""
+    max_station_hours: int = Field(default=18_000_000, ge=10_000)
+    """Bounds memory: a larger history gives up its oldest hours. Fifteen months of 1,600 stations fit."""
 
 
 class OutlookSettings(Section):

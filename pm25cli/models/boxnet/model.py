@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from pm25cli.domain.arrays import FloatArray, filled
+from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import Model
+from pm25cli.models.boxnet.batches import draw_batches
 from pm25cli.models.predictors import HISTORY, predictors
 from pm25cli.models.scales import Scales
 from pm25cli.models.silence import silenced
@@ -20,60 +21,58 @@ from pm25cli.models.silence import silenced
 Run = Callable[[list[np.ndarray]], FloatArray]
 
 STEPS_AN_EPOCH = 50
+WARM_UP_STEPS = 30
+BATCHES_AT_ONCE = 5
 PART_STATION_HOURS = 6000
 LITERT, KERAS = "network.tflite", "network.keras"
 
 
 class BoxNetOptions(Section):
-    epochs: int = Field(default=16, ge=1)
-    members: int = Field(default=2, ge=1, le=64)
-    width: int = Field(default=48, ge=1, le=1024)
+    epochs: int | None = Field(default=None, ge=1)
+    """Of 50 steps each. Unless set, it grows with the history and the network."""
+    members: int = Field(default=4, ge=1, le=64)
+    width: int = Field(default=32, ge=1, le=1024)
     boxes: int = Field(default=8, ge=1, le=256)
-    learning_rate: float = Field(default=5e-3, gt=0)
+    learning_rate: float = Field(default=6e-3, gt=0)
 
 
 class BoxNet(Model[BoxNetOptions]):
+    """Above each station stand `boxes` reservoirs of particles, from quickly to slowly emptied.
+
+    Every hour, gates read the weather and decide what share of each stays, how much flows in, and how
+    much is seen at the ground. The boxes start at the latest reading and cannot go negative. A trial has
+    one member, since it only measures errors; the model itself is the mean of all.
+    """
+
     options_type = BoxNetOptions
     history = HISTORY
 
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
-        from pm25cli.models.backend import fit_network, keras
+        from pm25cli.models.backend import DEVICE, fit_network, keras
         from pm25cli.models.boxnet.network import Boxes, Trainer, ensemble
 
-        o = self.options
-        self.scales = Scales.fit(examples)
-        groups = [(min(24, self.horizon), 96, 1.0)]
-        if self.horizon > 24:
-            groups.append((self.horizon, 12, 0.7))
-        mean = np.nanmean(self.scales.levels[:, 0])
+        options, self.scales = self.options, Scales.fit(examples)
+        members, epochs = 1 if validation else options.members, options.epochs or usual_epochs(examples)
 
-        def batch(number: int) -> tuple[Any, ...]:
-            random = np.random.default_rng([self.seed, number])
-            xs, ys = [], []
-            for horizon, count, share in groups:
-                windows = examples.draw(random, count, horizon)
-                p = predictors(windows, self.scales)
-                target = windows.target() / p.level[:, None]
-                weight = (
-                    ~np.isnan(target) * (1 + 3 * np.exp(-np.arange(horizon) / 2)) * p.level[:, None] / mean
-                )
-                xs.append((*p[:3], p.station * (random.random(count) > 0.1)))
-                ys.append((filled(target), (weight * share / weight.size).astype(np.float32)))
-            return tuple(xs), tuple(ys)
+        def batches(number: int, count: int = BATCHES_AT_ONCE) -> list[Any]:
+            return draw_batches(examples, self.scales, self.horizon, count, [self.seed, number])
 
         keras.utils.set_random_seed(self.seed)
-        trainer = Trainer(Boxes(1 if validation else o.members, o.width, o.boxes, len(examples.stations)))
-        example = batch(0)[0]
-        trainer(example)
-        steps = o.epochs * STEPS_AN_EPOCH
-        rate = keras.optimizers.schedules.CosineDecay(
-            0.0, steps - 20, warmup_target=o.learning_rate, warmup_steps=20
-        )
-        optimizer = keras.optimizers.AdamW(rate, weight_decay=0.1, beta_2=0.99)
-        trainer.compile(optimizer, jit_compile=True)
-        fit_network(trainer, batch, STEPS_AN_EPOCH, o.epochs, "Training boxnet")
-        self.example = list(example[-1])
+        trainer = Trainer(Boxes(members, options.width, options.boxes, len(examples.stations)))
+        self.example = list(batches(0, 1)[0][0][-1])
         self.network = ensemble(trainer.boxes, self.example)
+        schedule = keras.optimizers.schedules.CosineDecay(
+            0.0,
+            epochs * STEPS_AN_EPOCH - WARM_UP_STEPS,
+            warmup_target=options.learning_rate,
+            warmup_steps=WARM_UP_STEPS,
+        )
+        optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.2, beta_2=0.99)
+        optimizer.exclude_from_weight_decay(var_names=["bias"])
+        # On a processor, XLA takes longer to compile this network than it saves.
+        trainer.compile(optimizer, jit_compile=DEVICE == "gpu" or keras.backend.backend() == "jax")
+        title = "Training boxnet" + " for validation" * bool(validation)
+        fit_network(trainer, batches, STEPS_AN_EPOCH, epochs, title, at_once=BATCHES_AT_ONCE)
         self.run: Run = self.network.predict_on_batch
 
     def predict(self, windows: Windows) -> FloatArray:
@@ -96,6 +95,12 @@ class BoxNet(Model[BoxNetOptions]):
 
     def load(self, folder: Path) -> None:
         self.scales, self.run = Scales.load(folder), _litert(folder / LITERT)
+
+
+def usual_epochs(examples: Examples) -> int:
+    """Weather situations, more than stations, are what there is to learn; a short history overfits sooner."""
+    years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
+    return int(np.clip(20 * (years * regions**0.5) ** 0.5, 4, 120))
 
 
 def _litert(path: Path) -> Run:

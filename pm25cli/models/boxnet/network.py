@@ -12,6 +12,7 @@ ops = keras.ops
 Tensor = Any
 
 EMBEDDING = 8
+BLOCK = 12
 LOSS_OFFSET = 0.25
 """Added to PM2.5, in units of the station's level, so that clean hours do not rule the deviance."""
 
@@ -32,15 +33,30 @@ class MemberDense(keras.layers.Layer):
         return ops.matmul(values, self.kernel) + self.bias
 
 
-def scan(stays: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
-    """h[t] = stays[t] * h[t-1] + inflow[t] along the third of four axes, in log2(steps) multiply-adds."""
-    shift = 1
-    while shift < stays.shape[2]:
-        before = [[0, 0], [0, 0], [shift, 0], [0, 0]]
-        inflow = inflow + stays * ops.pad(inflow[:, :, :-shift], before)
-        stays = stays * (ops.pad(stays[:, :, :-shift] - 1, before) + 1)
-        shift *= 2
-    return inflow + stays * start
+def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
+    """h[t] = exp(decay[t]) * h[t-1] + inflow[t] for (member, step, box), from `start`, (member, 1, box).
+
+    There is no loop, which trains fast and exports as built-in operations. Within a block of hours the
+    recurrence is two running sums; blocks are short enough that the exponentials stay in range.
+    """
+    members, steps, width = decay.shape[0], decay.shape[1], ops.shape(decay)[2]
+    blocks = -(-steps // BLOCK)
+    decay, inflow = (
+        ops.reshape(ops.pad(values, [[0, 0], [0, -steps % BLOCK], [0, 0]]), (members, blocks, BLOCK, width))
+        for values in (ops.maximum(decay, -60 / BLOCK), inflow)
+    )
+    running = np.tri(BLOCK, dtype=np.float32)
+    lost = ops.matmul(running, decay)
+    gathered = ops.matmul(running, inflow * ops.exp(-lost))
+    # What each block begins with: the start and the blocks before it, each decayed since.
+    before = ops.cumsum(lost[:, :, -1], 1) - lost[:, :, -1]
+    left = ops.concatenate([start, (gathered[:, :, -1] * ops.exp(lost[:, :, -1]))[:, :-1]], 1)
+    since = (
+        ops.exp(ops.minimum(before[:, :, None] - before[:, None], 0))
+        * np.tri(blocks, dtype=np.float32)[..., None]
+    )
+    entry = ops.sum(since * left[:, None], 2, keepdims=True)
+    return ops.reshape((entry + gathered) * ops.exp(lost), (members, blocks * BLOCK, width))[:, :steps]
 
 
 @keras.saving.register_keras_serializable("pm25")
@@ -58,32 +74,45 @@ class Boxes(keras.layers.Layer):
         self.passing = MemberDense(members, 3 * boxes, 0.1)
         self.hidden = [MemberDense(members, width), MemberDense(members, width)]
         self.gates = MemberDense(members, 3 * boxes, 0.2)
-        self.dropout = keras.layers.Dropout(0.2)
+        self.seeds = keras.random.SeedGenerator()
 
     def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
         hourly, context, start, station = inputs
         members, steps = self.members, hourly.shape[1] - 1
-        leads = np.arange(steps, dtype=np.float32)[:, None]
+        leads = np.arange(steps, dtype=np.float32)[:, None, None]
 
         def by_hour(values: Tensor) -> Tensor:
-            return ops.reshape(values, (members, -1, steps, values.shape[-1]))
+            return ops.reshape(values, (members, steps, -1, values.shape[-1]))
+
+        def dropped(values: Tensor, rate: float) -> Tensor:
+            return keras.random.dropout(values, rate, seed=self.seeds) if training else values
 
         place = ops.take(self.embedding, station, axis=1)
         known = ops.concatenate([context, hourly[:, 0]], -1)[None] * np.ones((members, 1, 1), np.float32)
-        state = ops.concatenate([self.dropout(known, training=training), place], -1)
-        state = self.dropout(ops.silu(self.context[0](state)), training=training)
+        state = ops.concatenate([dropped(known, 0.25), place], -1)
+        state = dropped(ops.silu(self.context[0](state)), 0.1)
         state = ops.silu(self.context[1](state))
 
-        hidden = by_hour(self.hidden[0](ops.reshape(hourly[:, 1:], (1, -1, hourly.shape[-1]))))
-        hidden += self.lasting(place)[:, :, None] + self.fading(state)[:, :, None] * np.exp(-leads / 24)
-        hidden = ops.silu(self.hidden[1](ops.reshape(ops.silu(hidden), (members, -1, self.width))))
-        gates = by_hour(self.gates(hidden)) + self.passing(state)[:, :, None] * np.exp(-leads / 2)
+        hidden = by_hour(
+            self.hidden[0](ops.reshape(ops.transpose(hourly[:, 1:], (1, 0, 2)), (1, -1, hourly.shape[-1])))
+        )
+        hidden += self.lasting(place)[:, None] + self.fading(state)[:, None] * np.exp(-leads / 24)
+        hidden = ops.silu(hidden)
+        if training:  # A window loses the same units in all its hours.
+            hidden *= dropped(ops.ones_like(state), 0.15)[:, None]
+        hidden = ops.silu(self.hidden[1](ops.reshape(hidden, (members, -1, self.width))))
+        gates = by_hour(self.gates(hidden)) + self.passing(state)[:, None] * np.exp(-leads / 2)
         stay, enter, seen = ops.split(gates, 3, -1)
 
         slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)
         first = start[None, :, None] * _factor(self.first(state))
-        inflow = ops.softplus(2 * enter) / (1 + np.exp(slowness))
-        return ops.mean(scan(ops.sigmoid(2 * stay + slowness), inflow, first[:, :, None]) * _factor(seen), -1)
+        decay, inflow = -ops.softplus(-2 * stay - slowness), ops.softplus(2 * enter) / (1 + np.exp(slowness))
+        held = scan(
+            *(ops.reshape(v, (members, n, -1)) for v, n in ((decay, steps), (inflow, steps), (first, 1)))
+        )
+        return ops.transpose(
+            ops.mean(by_hour(ops.reshape(held, (members, -1, self.boxes))) * _factor(seen), -1), (0, 2, 1)
+        )
 
 
 def _factor(values: Tensor) -> Tensor:
@@ -96,6 +125,7 @@ class Trainer(keras.Model):
     def __init__(self, boxes: Boxes) -> None:
         super().__init__()
         self.boxes = boxes
+        self.built = True
 
     def call(self, groups: Any, training: bool = False) -> Tensor:
         return tuple(self.boxes(list(group), training=training) for group in groups)
