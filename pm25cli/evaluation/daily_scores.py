@@ -88,7 +88,7 @@ def _scores(days: pd.DataFrame) -> dict[str, float]:
     )
     return scores_from(sums).to_dict("records")[0] | {
         "exceedances": happened,
-        "brier": days["brier"].mean(),
+        "brier": float(days["brier"].mean()),
         "detection_rate": _ratio(hits, happened),
         "false_alarm_ratio": _ratio(warned - hits, warned),
         "csi": _ratio(hits, happened + warned - hits),

@@ -79,9 +79,12 @@ class Calibration:
         # Early leads are few and differ most from each other, so more of them are kept.
         chance = 1 / np.sqrt(cases.lead[known])
         known = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
-        cases, logs = cases.rows(known), np.log(cases.pm25[known] + wide.offset)
-        low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
+        cases, measured = cases.rows(known), measured[known]
         seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
+        if not all(seasons):
+            cases = cases._replace(pm25=_unbiased(cases, measured))
+        logs = np.log(cases.pm25 + wide.offset)
+        low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
         blank = cls(
             wide.levels,
             wide.offset,
@@ -90,7 +93,7 @@ class Calibration:
             seasons,
             [],
         )
-        errors = (np.log(measured[known] + wide.offset) - logs) / _spread(cases)
+        errors = (np.log(measured + wide.offset) - logs) / _spread(cases)
         weights = _quantile_regression(blank._terms(cases), errors, blank.levels, PRIOR_DAYS / days)
         return replace(blank, weights=weights.tolist())
 
@@ -139,6 +142,20 @@ def chance_above(
     return np.interp(score, grid, [NormalDist().cdf(-point) for point in grid])
 
 
+def _unbiased(cases: Cases, measured: FloatArray) -> FloatArray:
+    """The forecasts without their bias by lead and weather.
+
+    A trial that is validated on part of a year is mostly meeting a season that it never saw. The final
+    model has seen it, so that bias must not move its quantiles.
+    """
+    group = (
+        3 * LEAD_KNOTS.searchsorted(np.log(cases.lead))
+        + np.ceil(cases.trust).astype(int)
+        + (cases.trust == 1)
+    )
+    return cases.pm25 * ((np.bincount(group, measured) + 1) / (np.bincount(group, cases.pm25) + 1))[group]
+
+
 def _score(level: float) -> float:
     """The wide guess, in spreads. A skewed distribution's median lies below its mean."""
     return NormalDist().inv_cdf(level) - 0.25
@@ -163,10 +180,11 @@ def _quantile_regression(
     quantiles = np.array(levels, np.float32)[:, None]
     targets = errors.astype(np.float32) - np.array([_score(level) for level in levels], np.float32)[:, None]
     covariance = terms.T.astype(float) @ terms / len(terms)
-    inverse = np.linalg.inv(2 * covariance + 2 * penalty * np.eye(len(covariance)))
+    ridge = 2 * penalty * (covariance.diagonal() + 1e-3)
+    inverse = np.linalg.inv(2 * covariance + np.diag(ridge))
     weights = step = np.zeros((len(levels), len(covariance)))
     for _ in range(50):
-        below = 0.5 - 0.5 * np.tanh(10 * (targets - weights.astype(np.float32) @ terms.T))
-        step = 0.75 * step + ((quantiles - below) @ terms / len(terms) - 2 * penalty * weights) @ inverse
+        below = 0.5 - 0.5 * np.tanh(20 * (targets - weights.astype(np.float32) @ terms.T))
+        step = 0.75 * step + ((quantiles - below) @ terms / len(terms) - ridge * weights) @ inverse
         weights = weights + step
     return weights.T

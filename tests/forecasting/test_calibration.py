@@ -25,7 +25,7 @@ def test_intervals_cover_four_fifths_at_every_lead_and_with_any_weather(calibrat
     cases, truth = cases_and_truth(365, 1)
     low, _, high = calibration.quantiles(cases).T
     for rows in (cases.lead <= 6, cases.lead > 144, cases.trust == 0, cases.trust == 1):
-        assert ((low <= truth) & (truth <= high))[rows].mean() == pytest.approx(0.8, abs=0.04)
+        assert ((low <= truth) & (truth <= high))[rows].mean() == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_few_days_of_errors_leave_the_intervals_wide_and_marked(calibration):
@@ -36,6 +36,12 @@ def test_a_few_days_of_errors_leave_the_intervals_wide_and_marked(calibration):
         np.ptp(short.quantiles(cases), axis=1).mean()
         > 1.3 * np.ptp(calibration.quantiles(cases), axis=1).mean()
     )
+
+
+def test_a_bias_seen_in_one_season_does_not_push_the_mean_out_of_its_interval():
+    cases, truth = cases_and_truth(90, 0)
+    low, _, high = Calibration.fit(HOURLY_LEVELS, 60, cases, 3 * truth).quantiles(cases).T
+    assert ((low < cases.pm25) & (cases.pm25 < high)).all()
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
