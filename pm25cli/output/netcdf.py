@@ -59,7 +59,12 @@ def add(
 
 def add_stations(file: netCDF4.Dataset, network: Network) -> None:
     file.featureType = "timeSeries"
-    add(file, "station", (STATION,), network.ids, cf_role="timeseries_id")
+    # As characters, because CF wants a one-dimensional variable with its dimension's name to be numeric.
+    file.createDimension(STATION, len(network))
+    file.createDimension("id_length", max(len(name.encode()) for name in network.ids))
+    ids = file.createVariable(STATION, "S1", (STATION, "id_length"))
+    ids.setncatts({"long_name": "station id", "cf_role": "timeseries_id", "_Encoding": "utf-8"})
+    ids[:] = np.array(network.ids)
     add(file, "name", (STATION,), [station.name for station in network], long_name="station name")
     for (name, unit), values in zip(
         (("latitude", "north"), ("longitude", "east")), network.positions.T, strict=True

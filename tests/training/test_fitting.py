@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pm25cli.domain.batch import Batch
+from pm25cli.domain.errors import BusyError
+from pm25cli.domain.presets import PRESETS
+from pm25cli.forecasting.issuing import issue_forecast
+from pm25cli.models.shelf import ModelShelf
+from pm25cli.sources.simulated import simulate, simulated_network
+from pm25cli.store.workspace import Workspace
+from pm25cli.training.evaluating import evaluate
+from pm25cli.training.examples import load_examples, split
+from pm25cli.training.fitting import configured_model, fit, train, training_lock
+from tests.simulated import LAST, simulated_workspace
+
+GBM = {"trees": 60, "rows": 8000}
+UNTIL = "2023-04-10T12:00"
+
+
+def test_nothing_after_until_reaches_a_model_its_scalers_or_its_calibration(tmp_path):
+    workspace, simulation = simulated_workspace(tmp_path)
+    before = train(workspace, "gbm", 24, UNTIL, options=GBM)
+    later = simulation.readings().loc[lambda t: t["time"] > pd.Timestamp(UNTIL, tz="Asia/Shanghai")]
+    workspace.series.write(
+        "import", [Batch("hourly", later.assign(pm25=later["pm25"] * 3, temperature=40, so2=5))]
+    )
+    after = train(workspace, "gbm", 24, UNTIL, options=GBM)
+    assert before.hourly.calibrated and (after.hourly, after.daily) == (before.hourly, before.daily)
+    assert after.card.files["trees.txt"] == before.card.files["trees.txt"]
+    for name, values in vars(before.model.scales).items():
+        np.testing.assert_array_equal(getattr(after.model.scales, name), values)
+
+
+def test_a_seed_repeats_boxnet_on_one_station_with_one_month_of_pm25_alone(tmp_path):
+    simulation = simulate(simulated_network(1), pd.Timestamp(LAST, tz="UTC"), 30)
+    workspace = Workspace.create(tmp_path, simulation.network, "UTC")
+    workspace.series.write("import", [Batch("hourly", simulation.readings()[["station", "time", "pm25"]])])
+    examples = load_examples(workspace, 6)
+    windows = examples.draw(np.random.default_rng(0), 20, 6)
+    first, again, other = (
+        fit(
+            workspace,
+            "boxnet",
+            configured_model(workspace, "boxnet", 6, seed, {"epochs": 1, "members": 1}),
+            examples,
+            False,
+        ).model.predict(windows)
+        for seed in (1, 1, 2)
+    )
+    np.testing.assert_array_equal(first, again)
+    assert np.isfinite(first).all() and not np.allclose(first, other)
+
+
+def test_a_month_of_history_gives_wide_marked_intervals(tmp_path):
+    workspace, _ = simulated_workspace(tmp_path, days=30, stations=1)
+    train(workspace, "gbm", options=GBM)
+    issued = issue_forecast(workspace, model="gbm")
+    assert not issued.record.calibrated and (issued.hourly["q90"] > 2 * issued.hourly["q10"])[24:].all()
+
+
+@pytest.mark.parametrize(("days", "held_days"), [(90, 30), (800, 365)])
+def test_validation_follows_the_fitted_hours_a_horizon_apart(tmp_path, days, held_days):
+    fitted, validation = split(load_examples(simulated_workspace(tmp_path, days, 2)[0], 48), 48)
+    assert validation.issues[0] - fitted.panel.hours[-1] == 48
+    assert len(validation.issues) / 24 == pytest.approx(held_days, abs=0.1)
+
+
+def test_a_model_follows_a_city_that_halves_its_pollution(tmp_path):
+    workspace, simulation = simulated_workspace(tmp_path, days=1000, stations=2)
+    train(workspace, "gbm", 48, "2021-10-01", options=GBM)
+    later = simulation.readings().loc[lambda t: t["time"] > pd.Timestamp("2021-10-01", tz="Asia/Shanghai")]
+    workspace.series.write("import", [Batch("hourly", later.assign(pm25=later["pm25"] / 2))])
+    scores = evaluate(workspace, ["gbm"], first="2022-11-01", weather="none").scores.query("by == 'overall'")
+    bias = scores.set_index("model")["normalised_bias"]
+    assert abs(bias["gbm"]) < 0.25 < 0.7 < bias["climatology"]
+
+
+def test_only_the_first_model_of_the_configured_kind_becomes_current(tmp_path):
+    root = simulated_workspace(tmp_path, days=20)[0].root
+    (root / "pm25.toml").write_text(
+        'timezone = "Asia/Shanghai"\n[training]\nmodel = "climatology"\nhorizon = 24'
+    )
+    workspace = Workspace(root)
+    shelf = ModelShelf(workspace)
+    currents = [(train(workspace, kind).card.id, shelf.current()) for kind in ("persistence", None, None)]
+    assert currents == [
+        ("persistence-1", None),
+        ("climatology-2", "climatology-2"),
+        ("climatology-3", "climatology-2"),
+    ]
+    shelf.remove("climatology-3")
+    assert train(workspace).card.id == "climatology-4"
+
+
+def test_a_forecast_does_not_wait_for_training_but_a_second_training_is_turned_away(tmp_path):
+    workspace, _ = simulated_workspace(tmp_path, days=20)
+    train(workspace, "persistence", 24)
+    with training_lock(workspace):
+        assert len(issue_forecast(workspace, model="persistence").hourly) == 4 * 24
+        with pytest.raises(BusyError):
+            train(workspace, "persistence", 24)
+
+
+def test_training_across_chinas_change_of_conditions_says_so(tmp_path, pm25):
+    workspace = Workspace.create(tmp_path, PRESETS["beijing"], "Asia/Shanghai")
+    times = pd.date_range("2018-08-20", "2018-09-10", freq="h", tz="Asia/Shanghai")
+    readings = pd.DataFrame({"station": "1001A", "time": times, "pm25": np.arange(len(times)) % 40})
+    workspace.series.write("import", [Batch("hourly", readings)])
+    arguments = ("train", "--model", "persistence", "--horizon", 6)
+    assert "September 2018" in pm25(*arguments, workspace=workspace).stderr
+    assert "September 2018" not in pm25(*arguments, "--from", "2018-09-02", workspace=workspace).stderr
