@@ -1,5 +1,6 @@
 """The entry point: options that every command takes, and errors turned into exit codes."""
 
+import gc
 import logging
 import os
 import pkgutil
@@ -76,6 +77,8 @@ def shared_options_first(arguments: list[str]) -> list[str]:
 def main(arguments: list[str] | None = None) -> None:
     # NumPy's matrices here are small: more BLAS threads only spin, and take the cores from training.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing pandas makes a great many objects, which the collector would search again and again.
+    gc.set_threshold(100_000)
     try:
         app(shared_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="pm25")
     except Pm25Error as error:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.standards import Standard
-from pm25cli.evaluation.hourly_scores import error_terms, scores_from
+from pm25cli.evaluation.hourly_scores import error_terms, score_values
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.outlook import CHANCE_OVER
 
@@ -74,29 +74,26 @@ def daily_scores(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
 
 
 def _scores(days: pd.DataFrame) -> dict[str, float]:
-    sums = pd.DataFrame({name: [values.sum()] for name, values in error_terms(days).items()})
-    hits, happened, warned = (
-        (days["happened"] & days["warned"]).sum(),
-        days["happened"].sum(),
-        days["warned"].sum(),
+    forecast, measured, persistence = (
+        days[name].to_numpy(float) for name in ("pm25", "measured", "persistence")
     )
-    by_place = days.groupby("place", observed=True)
-    worst = days[days["measured"] >= by_place["measured"].transform("quantile", 1 - WORST_SHARE)]
-    columns = [days[name].to_numpy(float) for name in ("pm25", "measured", "persistence")]
-    indicators = pd.Series(
-        [fairmode_indicator(*(c[rows] for c in columns)) for rows in by_place.indices.values()]
-    )
-    return scores_from(sums).to_dict("records")[0] | {
-        "exceedances": happened,
+    happened, warned = days["happened"].to_numpy(), days["warned"].to_numpy()
+    hits, indicators, worst = (happened & warned).sum(), [], []
+    for rows in days.groupby("place", observed=True).indices.values():
+        indicators.append(fairmode_indicator(forecast[rows], measured[rows], persistence[rows]))
+        worst.append(rows[measured[rows] >= np.quantile(measured[rows], 1 - WORST_SHARE)])
+    peak_errors = (forecast - measured)[np.concatenate(worst)]
+    return score_values({name: values.sum() for name, values in error_terms(days).items()}) | {
+        "exceedances": happened.sum(),
         "brier": float(days["brier"].mean()),
-        "detection_rate": _ratio(hits, happened),
-        "false_alarm_ratio": _ratio(warned - hits, warned),
-        "csi": _ratio(hits, happened + warned - hits),
+        "detection_rate": _ratio(hits, happened.sum()),
+        "false_alarm_ratio": _ratio(warned.sum() - hits, warned.sum()),
+        "csi": _ratio(hits, (happened | warned).sum()),
         "category_accuracy": days["right_category"].mean(),
         "index_within_25_percent": days["near_index"].mean(),
-        "fairmode_mqi": indicators.quantile(0.9),
-        "worst_tenth_rmse": np.sqrt(((worst["pm25"] - worst["measured"]) ** 2).mean()),
-        "worst_tenth_bias": (worst["pm25"] - worst["measured"]).mean(),
+        "fairmode_mqi": pd.Series(indicators).quantile(0.9),
+        "worst_tenth_rmse": np.sqrt((peak_errors**2).mean()),
+        "worst_tenth_bias": peak_errors.mean(),
     }
 
 

@@ -1,6 +1,8 @@
 """Scores of hourly forecasts, kept as sums so that they pool rightly under any grouping."""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,15 +43,16 @@ def error_terms(table: pd.DataFrame) -> dict[str, FloatArray]:
     }
 
 
-def scores_from(sums: pd.DataFrame) -> pd.DataFrame:
+@np.errstate(divide="ignore", invalid="ignore")
+def score_values(sums: Mapping[str, Any]) -> dict[str, Any]:
+    """From numbers or arrays of the summed `error_terms`. A score that has no meaning is NaN."""
     count = sums["count"]
     variation = sums["measured_square"] - sums["measured"] ** 2 / count
     scores = {
-        "count": count.astype(np.int64),
         "rmse": np.sqrt(sums["square"] / count),
         "mae": sums["absolute"] / count,
         "mape": 100 * sums["relative"] / sums["positive"],
-        "r2": 1 - sums["square"] / variation.where(variation > 1e-9 * sums["measured_square"]),
+        "r2": 1 - sums["square"] / np.where(variation > 1e-9 * sums["measured_square"], variation, np.nan),
         "bias": sums["error"] / count,
         "normalised_bias": sums["error"] / sums["measured"],
         "persistence_rmse": np.sqrt(sums["persistence_square"] / sums["paired"]),
@@ -57,7 +60,14 @@ def scores_from(sums: pd.DataFrame) -> pd.DataFrame:
         "pinball": sums["pinball"] / count,
         "coverage": 100 * sums["inside"] / count,
     }
-    return pd.DataFrame(scores).replace([np.inf, -np.inf], np.nan)
+    finite = {name: np.where(np.isinf(score), np.nan, score)[()] for name, score in scores.items()}
+    return {"count": count.astype(np.int64)} | finite
+
+
+def scores_from(sums: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        score_values({str(name): column.to_numpy() for name, column in sums.items()}), sums.index
+    )
 
 
 class HourlyScores:
@@ -67,17 +77,20 @@ class HourlyScores:
         self._sums: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
     def add(self, model: str, table: pd.DataFrame) -> None:
-        table = table[table["measured"].notna()]
-        if table.empty:
+        measured = table["measured"].notna().to_numpy()
+        if not measured.any():
             return
-        terms = pd.DataFrame(error_terms(table))
+        terms = {name: np.where(measured, values, 0) for name, values in error_terms(table).items()}
         # Converting every stamp to the local calendar is slow, and few of them differ.
         codes, stamps = pd.factorize(table["valid_time"])
-        seasons = pd.Categorical.from_codes(((stamps - HOUR).month.to_numpy() % 12 // 3)[codes], SEASONS)
-        keys = {name: table[name].array for name in ("lead", "station", "issue_time")} | {"season": seasons}
-        for grouping, key in keys.items():
-            sums = terms.groupby(pd.Series(key), observed=True).sum().rename_axis("group")
-            self._sums[grouping].append(sums.reset_index().assign(model=model))
+        seasons = ((stamps - HOUR).month.to_numpy() % 12 // 3)[codes]
+        keys = {name: pd.factorize(table[name]) for name in ("lead", "station", "issue_time")}
+        for grouping, (codes, groups) in (
+            keys | {"season": (seasons, pd.CategoricalIndex(SEASONS, SEASONS))}
+        ).items():
+            sums = {name: np.bincount(codes, values, len(groups)) for name, values in terms.items()}
+            part = pd.DataFrame({"model": model, "group": groups} | sums)
+            self._sums[grouping].append(part[sums["count"] > 0])
 
     def sums(self, grouping: str) -> pd.DataFrame:
         """Indexed by model and group. `lead_day` counts 24 hours at a time from the issue time."""
@@ -92,8 +105,9 @@ class HourlyScores:
 
     def table(self) -> pd.DataFrame:
         """A row for each model and each group of each of `GROUPINGS`: model, by, group, then the scores."""
-        parts = [
-            scores_from(self.sums(by)).reset_index().astype({"group": str, "model": str}) for by in GROUPINGS
-        ]
-        table = pd.concat(parts, keys=GROUPINGS, names=["by"]).reset_index(0).reset_index(drop=True)
-        return table[["model", "by", *table.columns.drop(["model", "by"])]]
+        parts = []
+        for by in GROUPINGS:
+            scores = scores_from(self.sums(by)).reset_index().astype({"model": str, "group": str})
+            scores.insert(1, "by", by)
+            parts.append(scores)
+        return pd.concat(parts, ignore_index=True)

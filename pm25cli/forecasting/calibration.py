@@ -24,6 +24,8 @@ PRIOR_DAYS = 0.5
 UNSEEN_SEASON_WIDENING = 0.2
 SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
+SCORES = np.linspace(-5, 5, 401)
+CHANCES = np.array([NormalDist().cdf(-score) for score in SCORES])
 
 
 class Cases(NamedTuple):
@@ -138,8 +140,7 @@ def chance_above(
     score = (
         scores[upper - 1] + (wanted - below) / np.maximum(above - below, 1e-3) * np.diff(scores)[upper - 1]
     )
-    grid = np.linspace(-5, 5, 401)
-    return np.interp(score, grid, [NormalDist().cdf(-point) for point in grid])
+    return np.interp(score, SCORES, CHANCES)
 
 
 def _unbiased(cases: Cases, measured: FloatArray) -> FloatArray:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Issued:
     """The forecast columns, and for each station `from_neighbours`."""
     daily: pd.DataFrame
 
-    @property
+    @cached_property
     def episodes(self) -> pd.DataFrame:
         return episodes(self.daily)
 

@@ -10,16 +10,6 @@ from pm25cli.forecasting.days import Places
 from pm25cli.forecasting.forecaster import QUANTILES, Prediction
 
 CHANCE_OVER = "chance_over_"
-EPISODE_COLUMNS = [
-    "place",
-    "scope",
-    "start",
-    "days",
-    "peak_date",
-    "peak_pm25",
-    "peak_category",
-    "may_continue",
-]
 
 
 def daily_table(prediction: Prediction, calibration: Calibration, standard: Standard) -> pd.DataFrame:
@@ -72,12 +62,16 @@ def daily_table(prediction: Prediction, calibration: Calibration, standard: Stan
 
 def episodes(daily: pd.DataFrame) -> pd.DataFrame:
     """From one issue's daily table: each run of days whose forecast mean is over the limit."""
-    days = daily[daily["covered"]].reset_index(drop=True)
-    place = days[["place", "scope"]]
-    over, last = days["pm25"] > days["limit"], (place != place.shift(-1)).any(axis=1)
-    number = (over & (~over | last).shift(fill_value=True)).cumsum()
-    runs = days.assign(last=last)[over].groupby(number[over])
-    first, peak = days.loc[runs.head(1).index], days.loc[runs["pm25"].idxmax()]
-    values = [first["place"], first["scope"], first["date"], runs.size()]
-    values += [peak["date"], peak["pm25"], peak["category"], runs["last"].any()]
-    return pd.DataFrame({name: column.array for name, column in zip(EPISODE_COLUMNS, values, strict=True)})
+    rows = np.flatnonzero(daily["covered"])
+    pm25, limit, place, scope = (daily[name].to_numpy()[rows] for name in ("pm25", "limit", "place", "scope"))
+    last = np.append((place[1:] != place[:-1]) | (scope[1:] != scope[:-1]), True)[: len(rows)]
+    over = pm25 > limit
+    ends = np.flatnonzero(over & (last | ~np.roll(over, -1)))
+    starts = np.flatnonzero(over & np.roll(last | ~over, 1))
+    peaks = np.array(
+        [start + pm25[start : end + 1].argmax() for start, end in zip(starts, ends, strict=True)], int
+    )
+    columns = {name: daily[name].array[rows[starts]] for name in ("place", "scope")}
+    columns |= {"start": daily["date"].array[rows[starts]], "days": ends - starts + 1}
+    columns |= {f"peak_{name}": daily[name].array[rows[peaks]] for name in ("date", "pm25", "category")}
+    return pd.DataFrame(columns | {"may_continue": last[ends]})

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
 from pm25cli.features.panel import Panel
@@ -13,7 +12,8 @@ UNKNOWN = -1
 
 def trained_rows(trained: Sequence[str] | np.ndarray, panel: Panel) -> IntArray:
     """Each of the panel's stations' place among the trained ids, or `UNKNOWN`."""
-    return pd.Index(trained).get_indexer(panel.network.ids)
+    places = {name: place for place, name in enumerate(np.asarray(trained).tolist())}
+    return np.array([places.get(name, UNKNOWN) for name in panel.network.ids])
 
 
 def for_network(table: FloatArray, trained: Sequence[str] | np.ndarray, panel: Panel) -> FloatArray:

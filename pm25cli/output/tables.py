@@ -26,7 +26,7 @@ def ending(path: Path, allowed: Collection[str]) -> str:
 
 def as_text(table: pd.DataFrame, spreadsheet: bool = False) -> pd.DataFrame:
     """Times as ISO 8601 with their offset and days as dates. For a spreadsheet, formulas become text."""
-    columns = {}
+    columns = {name: column.array for name, column in table.items()}
     for name, column in table.items():
         if isinstance(column.dtype, pd.DatetimeTZDtype):
             columns[name] = _each_distinct(column, lambda time: time.isoformat())
@@ -36,7 +36,7 @@ def as_text(table: pd.DataFrame, spreadsheet: bool = False) -> pd.DataFrame:
             columns[name] = _each_distinct(
                 column, lambda text: "'" * str(text).startswith(FORMULA_STARTS) + str(text)
             )
-    return table.assign(**columns)
+    return pd.DataFrame(columns, table.index)
 
 
 @contextmanager
@@ -73,10 +73,15 @@ def write_table(path: Path, table: pd.DataFrame) -> Path:
 
 def rounded(table: pd.DataFrame, decimals: int) -> pd.DataFrame:
     """In double precision, where a rounded number also prints as one."""
-    numbers = [name for name, column in table.items() if column.dtype.kind == "f"]
-    return table.astype(dict.fromkeys(numbers, np.float64)).round(dict.fromkeys(numbers, decimals))
+    return pd.DataFrame(
+        {
+            name: c.to_numpy(float).round(decimals) if c.dtype.kind == "f" else c.array
+            for name, c in table.items()
+        },
+        table.index,
+    )
 
 
-def _each_distinct(column: pd.Series, convert: Callable[..., str]) -> np.ndarray:
+def _each_distinct(column: pd.Series, convert: Callable[..., str]) -> pd.Series:
     codes, values = pd.factorize(column)
-    return np.array([*map(convert, values), None], object)[codes]
+    return pd.Series(np.array([*map(convert, values), None], object)[codes], column.index, object)
