@@ -123,8 +123,8 @@ def statistics(workspace: Workspace, first: Time = None, last: Time = None) -> F
     for name, values in variables.items():
         if len(known := values[~np.isnan(values)].astype(np.float64)):
             counts = (len(known), 100 * (1 - len(known) / values.size))
-            levels = np.quantile(known, [0, 0.1, 0.5, 0.9, 1])
-            rows.append((name, VARIABLES[name].unit, *counts, known.mean(), known.std(), *levels))
+            quantiles = np.quantile(known, [0, 0.1, 0.5, 0.9, 1])
+            rows.append((name, VARIABLES[name].unit, *counts, known.mean(), known.std(), *quantiles))
     levels = ["lowest", "q10", "median", "q90", "highest"]
     table = pd.DataFrame(
         rows, columns=["variable", "unit", "count", "missing_percent", "mean", "sd", *levels]

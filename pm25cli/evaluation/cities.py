@@ -38,7 +38,9 @@ def city_panel(panel: Panel, settings: FeatureSettings) -> Panel:
         measured=means(panel.measured),
         flags=np.zeros((len(cities), *panel.flags.shape[1:]), panel.flags.dtype),
         weather=weather,
-        from_daily=None if from_daily is None else np.repeat(from_daily.any(0)[None], len(cities), 0),
+        from_daily=None
+        if from_daily is None
+        else np.repeat(from_daily.any(0, keepdims=True), len(cities), 0),
         monthly=means(panel.monthly),
         land=means(panel.land),
     )

@@ -5,6 +5,7 @@ both readings are run: one hour ahead from measured inputs, and all 168 hours fr
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -153,10 +154,10 @@ def _correlations(study: MonthAndWeek) -> list[Finding]:
 
 def _inputs(study: MonthAndWeek) -> Finding:
     options = study_model(study.workspace, "cnn-lstm", 1, 0).options
-    names = np.array(held(study.training, CANDIDATES))
+    names = held(study.training, CANDIDATES)
     chosen = significant(study.training, np.array(list(study.cities.values())), names, options.significance)
     table = pd.DataFrame(
-        {"place": list(study.cities), "inputs": [" ".join(names[row > 0]) for row in chosen]}
+        {"place": list(study.cities), "inputs": [" ".join(compress(names, row)) for row in chosen]}
     )
     return Finding("inputs", f"Inputs significant at {options.significance} in the training hours", table)
 

@@ -66,10 +66,11 @@ class DayAhead:
         days = workspace.clock.days(self.issues[:, None] + np.arange(2))
         self.ends_a_day = days[:, 0] != days[:, 1]
         pm25 = series(self.panel.until(self.fitted_until), "pm25")
-        self.stations = np.flatnonzero([not s.retired for s in self.panel.network] & ~np.isnan(pm25).all(1))
+        retired = np.array([station.retired for station in self.panel.network])
+        self.stations = np.flatnonzero(~retired & ~np.isnan(pm25).all(1))
         self.lag = suggested_lag(pm25[self.stations])
         self.weather: WeatherSetting = weather if self.panel.weather_names else "none"
-        self._conditions = [fingerprint(self.panel), self.stations.tolist(), self.weather]
+        self._conditions: list[object] = [fingerprint(self.panel), self.stations.tolist(), self.weather]
         if self.weather == "runs":
             stored, newest = choose_runs(workspace.runs, workspace.clock.times(self.issues))
             if (newest < 0).all():
@@ -187,7 +188,7 @@ def sweep_lags(study: DayAhead, kind: str = "cr-lstm", lags: Sequence[int] = SWE
 def leave_one_out(study: DayAhead, kind: str, **options: Any) -> dict[str, Trial]:
     """Trials without any weather, without each variable in turn, and with all."""
     names = study.readable_weather(kind, study.trial(kind, **options).model)
-    scenes = {"no weather": []} | {f"without {out}": [n for n in names if n != out] for out in names}
+    scenes = {"no weather": names[:0]} | {f"without {out}": [n for n in names if n != out] for out in names}
     return {scene: study.trial(kind, kept, **options) for scene, kept in (scenes | {"all": names}).items()}
 
 
