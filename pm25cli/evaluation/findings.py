@@ -50,9 +50,12 @@ class Findings:
 
 
 def point_scores(predicted: FloatArray, measured: FloatArray) -> FloatArray:
-    """`SCORES` of two arrays of one shape, over the values that were measured."""
-    known = ~np.isnan(measured)
-    columns = dict.fromkeys(("pm25", "persistence", *QUANTILES), predicted[known])
-    terms = error_terms(pd.DataFrame(columns | {"measured": measured[known]}))
-    sums = pd.DataFrame({name: [values.sum()] for name, values in terms.items()})
-    return scores_from(sums)[list(SCORES)].to_numpy(np.float64)[0]
+    """`SCORES` of two (place, ...) arrays, over what was measured: all places pooled, and then each."""
+    rows = []
+    for ours, truth in zip(predicted, measured, strict=True):
+        known = ~np.isnan(truth)
+        columns = dict.fromkeys(("pm25", "persistence", *QUANTILES), ours[known])
+        terms = error_terms(pd.DataFrame(columns | {"measured": truth[known]}))
+        rows.append({name: values.sum() for name, values in terms.items()})
+    sums = pd.DataFrame(rows)
+    return scores_from(pd.concat([sums.sum().to_frame().T, sums]))[list(SCORES)].to_numpy(np.float64)

@@ -1,7 +1,9 @@
 """Findings as files: a CSV and a plot for each, and their notes."""
 
+from itertools import cycle
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,9 +64,9 @@ def _plot(finding: Finding, chart: Chart, path: Path, simulated: bool) -> Path:
 def _lines(axes: Axes, data: pd.DataFrame, chart: Chart) -> None:
     named = data.index.dtype.kind not in "iufM"
     places = np.arange(len(data)) if named else data.index
-    for name, values in data.items():
-        style = {"color": INK, "zorder": 3} if name == "measured" else {}
-        axes.plot(places, values.to_numpy(), label=name, marker="o" * named, linewidth=1.2, **style)  # type: ignore[arg-type]
+    for marker, (name, values) in zip(cycle("osD^v" if named else [""]), data.items()):
+        style: dict[str, Any] = {"color": INK, "zorder": 3} if name == "measured" else {}
+        axes.plot(places, values.to_numpy(), label=name, marker=marker, markersize=4, linewidth=1.2, **style)
     if chart.reference is not None:
         axes.axhline(chart.reference, color=MUTED, linestyle=":")
     if named:

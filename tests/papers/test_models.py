@@ -146,3 +146,8 @@ def test_cnn_lstm_follows_one_station_one_hour_ahead(examples):
     assert np.nanmean((model.predict(windows) - windows.measured()) ** 2) < 0.25 * np.nanvar(
         windows.measured()
     )
+
+
+def test_a_suggested_lag_grows_to_keep_a_long_chain_short():
+    noise = np.random.default_rng(0).normal(size=(2, 500))
+    assert [create_model("ts-lstme", horizon)._suggested_lag(noise) for horizon in (12, 192)] == [1, 12]

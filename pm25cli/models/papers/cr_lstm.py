@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 import numpy as np
 from pydantic import Field
 
-from pm25cli.domain.arrays import IntArray
+from pm25cli.domain.arrays import FloatArray, IntArray
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.features.examples import Examples
 from pm25cli.models.papers.cnn_lstm import Size, Sizes, stacked_lstm
@@ -19,6 +19,8 @@ from pm25cli.models.papers.inputs import CALENDAR, DAILY_WEATHER, DAY
 from pm25cli.models.papers.network import NetworkModel, NetworkOptions, Tensor
 from pm25cli.models.papers.tabular import AuxiliaryOptions
 
+MOST_UNITS = 16
+"""Each unit takes seconds to compile, so a lag that is not given grows until this many reach the horizon."""
 MOST_WEIGHTS = 150_000_000
 BYTES_A_WEIGHT = 20
 """Itself, its gradient, Adam's two moments and the best epoch's copy."""
@@ -111,6 +113,9 @@ class Chain(ExtendedNetwork[Chained]):
             outputs.append(self.output(self.unit(outputs[-1]), min(self.lag, periods - done)))
         chain = keras.ops.concatenate(outputs[1:], -1)
         return [chain, self.joined(chain, auxiliary)]
+
+    def _suggested_lag(self, pm25: FloatArray) -> int:
+        return max(super()._suggested_lag(pm25), -(-self.horizon // MOST_UNITS))
 
 
 class SlidingLstmExtended(Chain[SlidingOptions]):

@@ -144,6 +144,9 @@ class TabularModel(Model[Options]):
     def _group(self) -> int:
         return len(self.fitted["stations"]) if self.tied_to_network else 1
 
+    def _suggested_lag(self, pm25: FloatArray) -> int:
+        return suggested_lag(pm25)
+
     def _choose_inputs(self, examples: Examples) -> None:
         panel, stations, options = examples.panel, examples.stations, self.options
         names, daily, chosen = ["pm25"], [], None
@@ -157,7 +160,7 @@ class TabularModel(Model[Options]):
         self.fitted = {
             "stations": np.array(panel.network.ids)[stations],
             "positions": panel.network.positions[stations],
-            "lag": options.lag or suggested_lag(inputs.series(panel, "pm25")[stations]),
+            "lag": options.lag or self._suggested_lag(inputs.series(panel, "pm25")[stations]),
             "variables": np.array(names)[chosen.any(0)],
             "chosen": chosen[:, chosen.any(0)],
             "daily_weather": np.array(daily, str),

@@ -29,7 +29,7 @@ from pm25cli.features.panel import load_panel
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import Model
 from pm25cli.models.papers.inputs import CANDIDATES, HOURLY_WEATHER, held, series, significant
-from pm25cli.models.papers.tabular import TabularModel
+from pm25cli.models.papers.tabular import HistoryOptions
 from pm25cli.models.registry import BASELINES, MODELS, model_type
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.studies import published
@@ -69,9 +69,9 @@ class MonthAndWeek:
         self._fingerprint = fingerprint(self.panel)
 
     def trial(self, kind: str, seed: int, city: str, reading: str, epochs: int | None) -> Trial:
-        """A paper's model trains on one city, for one reading. Others learn all cities and leads at once."""
+        """This paper's kind trains on one city and reading. Others learn all cities and leads at once."""
         options, stations, horizon, label = {"epochs": epochs}, self.usable.tolist(), TEST_HOURS, kind
-        if issubclass(model_type(kind), TabularModel):
+        if issubclass(model_type(kind).options_type, HistoryOptions):
             paper = study_model(self.workspace, "cnn-lstm", 1, seed, **options)
             options, stations = paper.options.model_dump(include=SHARED_OPTIONS), [self.cities[city]]
             horizon, label = 1 if reading == "hour" else TEST_HOURS, f"{kind} for {city}, {READINGS[reading]}"
@@ -124,11 +124,12 @@ def reproduce_cnn_lstm(
     findings = [*_correlations(study), _inputs(study)]
     for reading in READINGS:
         chosen = {key[1:]: values for key, values in forecasts.items() if key[0] == reading}
-        findings += [_accuracy(study, reading, chosen, year or 2022), _series(study, reading, chosen)]
+        findings += [_accuracy(study, reading, chosen, year or 2022), *_series(study, reading, chosen)]
     notes = [
         f"Trained from {period_text(workspace, study.training.hours)} and tested on the next "
         f"{TEST_HOURS} hours, for {len(ids)} {'city' if len(ids) == 1 else 'cities'}, with no weather "
         f"for the hours ahead. Scores are the mean and standard deviation over {seeds} seeds.",
+        "Correlations are over the training and test hours, with the paper's in brackets.",
         *["The paper's figures are for September and October 2022, not for this period."] * (year is None),
         *[f"Left out for too few readings: {', '.join(study.left_out)}."] * bool(study.left_out),
         *["Some weather is known only by day, so models read the last finished day's."]
@@ -147,7 +148,7 @@ def _correlations(study: MonthAndWeek) -> list[Finding]:
             table = spearman_table(study.panel, present)
             table = table[table["place"].isin(study.cities)].reset_index(drop=True)
             table["paper"] = paper.reindex(pd.MultiIndex.from_frame(table[["place", "variable"]])).to_numpy()
-            title = f"Table {number}: Spearman correlation of PM2.5 with {subject} (the paper's, for 2022)"
+            title = f"Table {number}: Spearman correlation of PM2.5 with {subject}"
             findings.append(spearman_finding(table, f"table{number}", title))
     return findings
 
@@ -163,7 +164,10 @@ def _inputs(study: MonthAndWeek) -> Finding:
 
 
 def _accuracy(study: MonthAndWeek, reading: str, forecasts: dict[Any, np.ndarray], year: int) -> Finding:
-    rows = [point_scores(values, study.measured[study.cities[key[0]]]) for key, values in forecasts.items()]
+    rows = [
+        point_scores(values[None], study.measured[None, study.cities[key[0]]])[0]
+        for key, values in forecasts.items()
+    ]
     index = pd.MultiIndex.from_tuples(forecasts, names=["place", "model", "seed"])
     scores = (
         pd.DataFrame(rows, index, list(SCORES)).drop(columns="r2").reindex(list(study.cities), level="place")
@@ -182,7 +186,7 @@ def _accuracy(study: MonthAndWeek, reading: str, forecasts: dict[Any, np.ndarray
     return Finding(f"table4_{reading}", title, table.reset_index(), Chart("bars", errors, "RMSE (µg/m³)"))
 
 
-def _series(study: MonthAndWeek, reading: str, forecasts: dict[Any, np.ndarray]) -> Finding:
+def _series(study: MonthAndWeek, reading: str, forecasts: dict[Any, np.ndarray]) -> list[Finding]:
     times = study.workspace.clock.times(study.hours[TRAINING_HOURS:]).rename("time")
     cities = {
         name: pd.DataFrame({"measured": study.measured[city]}, times).assign(
@@ -195,8 +199,14 @@ def _series(study: MonthAndWeek, reading: str, forecasts: dict[Any, np.ndarray])
         for name, city in study.cities.items()
     }
     table = pd.concat(cities, names=["place"])
-    drawn = table.head(MOST_LINES * TEST_HOURS).drop(columns=list(BASELINES)).tz_localize(None, level="time")
-    title = f"Figure 6, {READINGS[reading]} (the first seed)"
-    return Finding(
-        f"figure6_{reading}", title, table.reset_index(), Chart("lines", drawn, PM25), pd.DataFrame()
-    )
+    measured = table["measured"].where(table["measured"] > 0)
+    errors = 100 * table.drop(columns="measured").sub(measured, axis=0).div(measured, axis=0).abs()
+    findings = []
+    for number, values, label in ((6, table, PM25), (7, errors, "Absolute relative error (%)")):
+        drawn = values.head(MOST_LINES * TEST_HOURS).tz_localize(None, level="time")
+        chart = Chart("lines", drawn.drop(columns="climatology"), label)
+        title = f"Figure {number}, {READINGS[reading]} (the first seed)"
+        findings.append(
+            Finding(f"figure{number}_{reading}", title, values.reset_index(), chart, pd.DataFrame())
+        )
+    return findings

@@ -140,9 +140,8 @@ class DayAhead:
             for name, starts in {"own": own, "alike": ALIKE}.items()
         }
         pairs["daily"] = [_day_means(values[self.ends_a_day]) for values in (predicted, measured)]
-        places = [slice(None), *range(len(self.stations))]
         return {"days": pairs["daily"][0]} | {
-            name: np.stack([point_scores(ours[:, place], truth[:, place]) for place in places])
+            name: point_scores(ours.swapaxes(0, 1), truth.swapaxes(0, 1))
             for name, (ours, truth) in pairs.items()
         }
 
