@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -42,3 +44,10 @@ LAND = ("ndvi", "night_light")
 WEATHER = tuple(name for name in VARIABLES if name not in POLLUTANTS + LAND)
 SIGNED = ("temperature", "dew_point", "wind_u", "wind_v", "ndvi")
 """The variables that can truly be negative."""
+
+_NINES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
+SENTINELS = np.array(
+    [*_NINES, *(-n for n in (*_NINES, 99, 99.9, 99.99)), 10000, 32700, 32744, 32766, 32767, -32768],
+    np.float32,
+)
+"""Numbers that loggers and archives write for "no value"."""

@@ -8,10 +8,9 @@ from enum import IntEnum
 import numpy as np
 
 from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
-from pm25cli.domain.variables import SIGNED, VARIABLES
+from pm25cli.domain.variables import SENTINELS, SIGNED, VARIABLES
 from pm25cli.features.regions import Regions
 
-SENTINELS = (-9999, -999.9, -999, -99.9, -99, 9999, 9999.9, 10000, 32767, 99999, 999999)
 FULL_SCALE = (999, 999.9)
 """What some instruments report both when they are saturated and when they have no value."""
 STUCK_HOURS = 12
@@ -33,7 +32,7 @@ def plausible(name: str, values: FloatArray) -> tuple[FloatArray, IntArray]:
     variable = VARIABLES[name]
     flags = ((values < variable.lowest) | (values > variable.highest)) * np.uint8(Flag.IMPOSSIBLE)
     # Ten mg/m³ of CO is a real level in a northern Chinese winter.
-    codes = np.array([code for code in SENTINELS if (name, code) != ("co", 10000)], np.float32)
+    codes = SENTINELS[SENTINELS != 10000] if name == "co" else SENTINELS
     extreme = np.flatnonzero((values <= -99) | (values >= 9999))
     flags[extreme[np.isin(values[extreme], codes)]] = Flag.SENTINEL
     return np.where(flags, np.nan, values if name in SIGNED else np.maximum(values, 0)), flags

@@ -8,17 +8,13 @@ import numpy as np
 
 from pm25cli.domain.arrays import BoolArray, FloatArray
 from pm25cli.domain.errors import Pm25Error
-from pm25cli.domain.variables import POLLUTANTS, VARIABLES
+from pm25cli.domain.variables import POLLUTANTS, SENTINELS, VARIABLES
 
 WIND_DIRECTION = "wind_direction"
 """Where the wind comes from. It is read, but stored only as `wind_u` and `wind_v`."""
 
-_NINES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999]
 _SHORT_NINES = np.array([99, 99.9, 99.99], np.float32)
-SENTINELS = np.array(
-    [*_NINES, *(-n for n in (*_NINES, *_SHORT_NINES)), 10000, 32700, 32744, 32766, 32767, -32768], np.float32
-)
-"""Numbers that loggers and archives write for "no value". So is 99.9, but that is also a pressure in kPa."""
+"""Loggers write these for "no value" too, but 99.9 is also a pressure in kPa."""
 
 LITRES_PER_MOLE = 24.45
 """At 25 °C and 1013.25 hPa, the reference state for gases in China and the United States."""
