@@ -1,6 +1,6 @@
 """Wall time and peak memory of `pm25 import`, beside a plain pandas script that reads the same files.
 
-    PM25_TEST_DATA=FOLDER python benchmarks/importing.py [--days 365] [--no-pandas]
+    PM25_TEST_DATA=FOLDER python -m benchmarks.importing [--days 365] [--no-pandas]
 
 The Beijing year is the real municipal archive of 2015, and is skipped without `PM25_TEST_DATA`. The national
 year is SIMULATED in the layout and size of quotsoft's `china_sites` files. The pandas script checks nothing
@@ -9,16 +9,14 @@ and keeps no store: it only reshapes each file and writes Parquet.
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.processes import measure
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
 from pm25cli.domain.stations import Network, Station
 from pm25cli.store.workspace import Workspace
@@ -57,17 +55,6 @@ def simulate_national(folder: Path, days: int) -> Network:
         text = "\r\n".join([",".join(["date,hour,type", *network.ids]), *rows, ""])
         (folder / f"china_sites_{day}.csv").write_bytes(text.encode())
     return network
-
-
-def measure(*arguments: object) -> tuple[float, float, float]:
-    """Wall seconds, processor seconds and peak megabytes of one Python process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 3):
-        raise SystemExit("The measured command failed.")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
 
 
 def compare(title: str, path: Path, folder: Path, network: Network, with_pandas: bool) -> None:
