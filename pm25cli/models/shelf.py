@@ -36,6 +36,8 @@ class ModelCard:
     trained_at: str
     simulated: bool = False
     validation: list[dict[str, Any]] = field(default_factory=list)
+    asked_options: dict[str, Any] = field(default_factory=dict)
+    """The options before validation settled any. A refit on earlier data must start from these."""
     files: dict[str, str] = field(default_factory=dict)
     """Each file's SHA-256."""
 

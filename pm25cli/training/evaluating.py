@@ -104,7 +104,9 @@ def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str
 def _fit_like(
     workspace: Workspace, name: str, like: Forecaster | None, horizon: int, until: datetime
 ) -> Forecaster:
-    kind, seed, options = (like.card.kind, like.card.seed, like.card.options) if like else (name, None, None)
+    kind, seed, options = (
+        (like.card.kind, like.card.seed, like.card.asked_options) if like else (name, None, None)
+    )
     model = configured_model(workspace, kind, horizon, seed, options)
     only_pm25 = {"weather": (), "pollutants": ("pm25",)} if kind in BASELINES else {}
     return fit(workspace, kind, model, load_examples(workspace, horizon, until, None, **only_pm25))

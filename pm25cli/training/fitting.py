@@ -83,6 +83,7 @@ def fit(
         kind=kind,
         horizon=model.horizon,
         options={},
+        asked_options=model.options.model_dump(mode="json", exclude_unset=True),
         seed=model.seed,
         stations=[panel.network.ids[station] for station in examples.stations],
         pollutants=list(panel.pollutants),

@@ -52,6 +52,17 @@ def test_a_seed_repeats_boxnet_on_one_station_with_one_month_of_pm25_alone(tmp_p
     assert np.isfinite(first).all() and not np.allclose(first, other)
 
 
+def test_a_refit_starts_from_the_options_asked_for_not_those_that_later_data_settled(tmp_path):
+    workspace, _ = simulated_workspace(tmp_path)
+    asked = {"trees": 400, "rows": 4000, "learning_rate": 0.3}
+    train(workspace, "gbm", 6, UNTIL, options=asked)
+    period = {"horizon": 6, "first": UNTIL, "last": "2023-04-20"}
+    expected = evaluate(workspace, ["gbm"], **period).scores
+    later = train(workspace, "gbm", 6, options=asked).card
+    assert later.options["trees"] < later.asked_options["trees"] == 400
+    pd.testing.assert_frame_equal(evaluate(workspace, ["gbm"], refit=2400, **period).scores, expected)
+
+
 def test_a_month_of_history_gives_wide_marked_intervals(tmp_path):
     workspace, _ = simulated_workspace(tmp_path, days=30, stations=1)
     train(workspace, "gbm", options=GBM)
