@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -168,6 +169,14 @@ def test_an_export_holds_whole_local_days_and_keeps_gaps_empty(pm25, workspace, 
     with xr.open_dataset(tmp_path / "days.nc") as file:
         np.testing.assert_array_equal(file["pm25"].T.values.ravel(), table["pm25"])
     assert passes_cf(tmp_path / "days.nc")
+
+
+def test_the_python_page_works_as_written(workspace, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(workspace.root.rename(workspace.root.with_name("pm25-demo")).parent)
+    exec(page.split("```python")[1].split("```")[0], {})
+    with xr.open_dataset("two_days.nc") as file:
+        assert file["pm25"].shape == (4, 48)
 
 
 def test_a_name_that_looks_like_a_formula_or_markup_stays_text(pm25, workspace):
