@@ -92,7 +92,7 @@ def _weather(windows: Windows, scales: Scales) -> tuple[list[FloatArray], FloatA
     apart = series[:, DAY:] - relative * usual[:, None]
     level = apart[:, :, REGION]
     trust = np.pad(future.trust, [(0, 0), (1, 0)], constant_values=1)[..., None]
-    columns = [
+    columns: list[np.ndarray] = [
         level * (1 + relative),
         *(gain * (apart[:, :, scope] - level) for scope, gain in ((OWN, 2), (EAST, 6), (NORTH, 6))),
         3 * (now - region[:, DAY - 3 : -3]),
