@@ -12,11 +12,10 @@ from pm25cli.domain.standards import Standard
 from pm25cli.evaluation.comparison import compare
 from pm25cli.evaluation.daily_scores import daily_scores, with_measurements
 from pm25cli.evaluation.hourly_scores import HourlyScores
-from pm25cli.features.ahead import DONOR_DAYS, WeatherSetting, no_weather, observed_weather, simulated_weather
+from pm25cli.features.ahead import DONOR_DAYS, WeatherSetting
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import Panel
-from pm25cli.features.runs import load_runs
-from pm25cli.features.windows import WeatherAhead
+from pm25cli.features.runs import weather_ahead
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import Forecaster, Prediction
 from pm25cli.forecasting.outlook import daily_table
@@ -56,15 +55,11 @@ def predictions(
     horizon: int,
 ) -> Iterator[Prediction]:
     """The issues a few at a time, so that memory does not grow with the period."""
-    settings: dict[str, WeatherAhead] = {"observed": observed_weather, "simulated": simulated_weather}
     reach = forecaster.card.horizon
     step = max(1, CHUNK_STATION_HOURS // (reach * len(panel.network)))
     for start in range(0, len(issues), step):
-        chunk, ahead = issues[start : start + step], settings.get(weather, no_weather)
-        if not panel.weather_names:
-            ahead = no_weather
-        elif weather == "runs":
-            ahead = load_runs(workspace.runs, panel, chunk, reach)
+        chunk = issues[start : start + step]
+        ahead = weather_ahead(weather, workspace.runs, panel, chunk, reach)
         yield forecaster.predict(panel, chunk, ahead, horizon)
 
 

@@ -10,12 +10,19 @@ from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
 from pm25cli.domain.batch import LIVE_WEATHER
 from pm25cli.domain.settings import LONGEST_HORIZON
 from pm25cli.domain.variables import WEATHER
-from pm25cli.features.ahead import skill, trusted
+from pm25cli.features.ahead import (
+    WeatherSetting,
+    no_weather,
+    observed_weather,
+    simulated_weather,
+    skill,
+    trusted,
+)
 from pm25cli.features.derived import complete, sun_height
 from pm25cli.features.hourly import station_rows, weather_on_grid
 from pm25cli.features.panel import OWN, REGION, Panel
 from pm25cli.features.quality import plausible
-from pm25cli.features.windows import Future, Windows
+from pm25cli.features.windows import Future, WeatherAhead, Windows
 from pm25cli.store.runs import RunStore
 
 LONGEST_STEP_HOURS = 6
@@ -46,6 +53,17 @@ class Runs:
         values = self.values[run[:, None], windows.stations[:, None], np.where(inside, steps, 0)]
         values[~inside] = np.nan
         return trusted(values, skill(windows.valid - self.made[run, windows.stations, None]))
+
+
+def weather_ahead(
+    setting: WeatherSetting, store: RunStore, panel: Panel, issues: IntArray, horizon: int
+) -> WeatherAhead:
+    """What `--weather` means for these sorted issue hours."""
+    if setting == "none" or not panel.weather_names:
+        return no_weather
+    if setting == "runs":
+        return load_runs(store, panel, issues, horizon)
+    return observed_weather if setting == "observed" else simulated_weather
 
 
 def choose_runs(store: RunStore, as_of: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, IntArray]:

@@ -16,12 +16,12 @@ from pm25cli.domain.variables import WEATHER
 from pm25cli.evaluation.analyses import Time, chosen_hours, period_text
 from pm25cli.evaluation.backtest import WEATHER_LABELS
 from pm25cli.evaluation.findings import SCORES, Chart, Finding, Findings, point_scores
-from pm25cli.features.ahead import WeatherSetting, no_weather, observed_weather, simulated_weather
+from pm25cli.features.ahead import WeatherSetting, no_weather
 from pm25cli.features.examples import Examples
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import Panel, load_panel
-from pm25cli.features.runs import choose_runs, load_runs
-from pm25cli.features.windows import WeatherAhead, Windows
+from pm25cli.features.runs import choose_runs, weather_ahead
+from pm25cli.features.windows import Windows
 from pm25cli.forecasting.days import LEAST_HOURS
 from pm25cli.models.base import Model
 from pm25cli.models.papers.correlation import autocorrelation, suggested_lag
@@ -146,10 +146,7 @@ class DayAhead:
         }
 
     def _windows(self, panel: Panel, issues: IntArray) -> Windows:
-        settings: dict[str, WeatherAhead] = {"observed": observed_weather, "simulated": simulated_weather}
-        ahead = settings.get(self.weather, no_weather) if panel.weather_names else no_weather
-        if self.weather == "runs" and panel.weather_names:
-            ahead = load_runs(self.workspace.runs, panel, issues, HORIZON)
+        ahead = weather_ahead(self.weather, self.workspace.runs, panel, issues, HORIZON)
         return Windows.every_station(panel, issues, self.stations, HORIZON, ahead)
 
 
