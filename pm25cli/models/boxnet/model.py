@@ -98,9 +98,10 @@ class BoxNet(Model[BoxNetOptions]):
 
 
 def usual_epochs(examples: Examples) -> int:
-    """Weather situations, more than stations, are what there is to learn; a short history overfits sooner."""
+    """A short history overfits sooner, and one without weather far sooner."""
     years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
-    return int(np.clip(20 * (years * regions**0.5) ** 0.5, 4, 120))
+    pace = 20 if examples.panel.weather_names else 4
+    return int(np.clip(pace * (years * regions**0.5) ** 0.5, 3, 120))
 
 
 def _litert(path: Path) -> Run:
