@@ -17,7 +17,8 @@ from pm25cli.domain.variables import VARIABLES
 TIME_UNITS = {"units": "seconds since 1970-01-01 00:00:00", "calendar": "standard"}
 CF_UNITS = {"µg/m³": "ug m-3", "°C": "degC", "W/m²": "W m-2", "m/s": "m s-1", "nW/cm²/sr": "nW cm-2 sr-1"}
 PM25_NAME = "mass_concentration_of_pm2p5_ambient_aerosol_particles_in_air"
-STATION = "station"
+STATION = "site"
+"""The stations' dimension. Were it named `station`, CF would want their ids to be numbers."""
 AT_STATIONS = "latitude longitude station"
 
 
@@ -59,12 +60,7 @@ def add(
 
 def add_stations(file: netCDF4.Dataset, network: Network) -> None:
     file.featureType = "timeSeries"
-    # As characters, because CF wants a one-dimensional variable with its dimension's name to be numeric.
-    file.createDimension(STATION, len(network))
-    file.createDimension("id_length", max(len(name.encode()) for name in network.ids))
-    ids = file.createVariable(STATION, "S1", (STATION, "id_length"))
-    ids.setncatts({"long_name": "station id", "cf_role": "timeseries_id", "_Encoding": "utf-8"})
-    ids[:] = np.array(network.ids)
+    add(file, "station", (STATION,), network.ids, cf_role="timeseries_id")
     add(file, "name", (STATION,), [station.name for station in network], long_name="station name")
     for (name, unit), values in zip(
         (("latitude", "north"), ("longitude", "east")), network.positions.T, strict=True
