@@ -64,7 +64,10 @@ class Windows:
 
     def __getitem__(self, rows: slice | IntArray | BoolArray) -> "Windows":
         silence = None if self.silence is None else self.silence[rows]
-        return replace(self, issues=self.issues[rows], stations=self.stations[rows], silence=silence)
+        part = replace(self, issues=self.issues[rows], stations=self.stations[rows], silence=silence)
+        if "future" in vars(self):  # Weather that was already worked out is shared, not worked out again.
+            vars(part)["future"] = Future(*(values[rows] for values in self.future))
+        return part
 
     def parts(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))

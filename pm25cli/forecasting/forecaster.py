@@ -133,7 +133,7 @@ class Forecaster:
         if not kept[stations].any():
             raise Pm25Error("Every station is retired. Add one with `pm25 stations add`.")
         windows = Windows.every_station(panel, issues, stations, self.card.horizon, ahead)
-        pm25, trust = self.model.predict(windows)[:, :horizon], windows.future.trust[:, :horizon]
+        trust, pm25 = windows.future.trust[:, :horizon], self.model.predict(windows)[:, :horizon]
         if not kept[stations].all():
             active = kept[windows.stations]
             windows, pm25, trust, stations = (
