@@ -90,7 +90,7 @@ def test_a_model_follows_a_city_that_halves_its_pollution(tmp_path):
 def test_only_the_first_model_of_the_configured_kind_becomes_current(tmp_path):
     root = simulated_workspace(tmp_path, days=20)[0].root
     (root / "pm25.toml").write_text(
-        'timezone = "Asia/Shanghai"\n[training]\nmodel = "climatology"\nhorizon = 24'
+        'timezone = "Asia/Shanghai"\n[training]\nmodel = "Climatology"\nhorizon = 24'
     )
     workspace = Workspace(root)
     shelf = ModelShelf(workspace)

@@ -1,9 +1,9 @@
 """`pm25.toml` as types."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from pm25cli.domain.errors import suggestion
 from pm25cli.domain.settings.fetch import FetchSettings
@@ -31,7 +31,7 @@ class FeatureSettings(Section):
 
 
 class TrainingSettings(Section):
-    model: str = "boxnet"
+    model: Annotated[str, AfterValidator(str.casefold)] = "boxnet"
     horizon: int = Field(default=192, ge=1, le=LONGEST_HORIZON)
     seed: int = Field(default=0, ge=0, lt=2**31)
     max_station_hours: int = Field(default=18_000_000, ge=10_000)

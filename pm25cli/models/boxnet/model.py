@@ -88,6 +88,7 @@ class BoxNet(Model[BoxNetOptions]):
         self.scales.save(folder)
         self.network.save(folder / KERAS)
         export(self.network, folder / LITERT)
+        # A GPU multiplies in reduced precision, hence the tolerance.
         if not np.allclose(
             _litert(folder / LITERT)(self.example), self.run(self.example), rtol=1e-2, atol=1e-3
         ):
