@@ -36,3 +36,8 @@ def carried_forward(values: FloatArray, axis: int) -> FloatArray:
     steps = np.arange(values.shape[axis]).reshape(shape)
     last = np.maximum.accumulate(np.where(np.isnan(values), 0, steps), axis)
     return np.take_along_axis(values, last, axis)
+
+
+def fill_column(columns: dict[str, FloatArray], name: str, values: FloatArray) -> None:
+    """Fill the gaps of a named column, or add it if there is none."""
+    columns[name] = filled(columns[name], values) if name in columns else values

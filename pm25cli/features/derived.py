@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled
+from pm25cli.domain.arrays import FloatArray, IntArray, fill_column
 
 SOLAR_CONSTANT = 1361
 # The Magnus formula's constants over water (Alduchov and Eskridge, 1996).
@@ -26,21 +26,18 @@ def humidity(temperature: FloatArray, dew_point: FloatArray) -> FloatArray:
 def complete(weather: dict[str, FloatArray], sun: FloatArray | None) -> None:
     """Fill humidity, dew point, wind speed and, given the sun's height, sunshine from what is there."""
 
-    def fill(name: str, values: FloatArray) -> None:
-        weather[name] = filled(weather[name], values) if name in weather else values
-
     if "temperature" in weather and "relative_humidity" in weather:
         share = np.clip(weather["relative_humidity"], 1, 100) / 100
         actual = _log_vapour_pressure(weather["temperature"]) + np.log(share)
-        fill("dew_point", MAGNUS_CELSIUS * actual / (MAGNUS_SLOPE - actual))
+        fill_column(weather, "dew_point", MAGNUS_CELSIUS * actual / (MAGNUS_SLOPE - actual))
     if "temperature" in weather and "dew_point" in weather:
-        fill("relative_humidity", humidity(weather["temperature"], weather["dew_point"]))
+        fill_column(weather, "relative_humidity", humidity(weather["temperature"], weather["dew_point"]))
     if "wind_u" in weather and "wind_v" in weather:
-        fill("wind_speed", np.hypot(weather["wind_u"], weather["wind_v"]))
+        fill_column(weather, "wind_speed", np.hypot(weather["wind_u"], weather["wind_v"]))
     if "radiation" in weather and sun is not None:
         # Ångström's relation, inverted: a quarter of the light passes overcast, three quarters a clear sky.
         clearness = weather["radiation"] / (SOLAR_CONSTANT * np.maximum(sun, 0.05))
-        fill("sunshine", np.clip((clearness - 0.25) / 0.5, 0, 1) * (sun > 0.05))
+        fill_column(weather, "sunshine", np.clip((clearness - 0.25) / 0.5, 0, 1) * (sun > 0.05))
 
 
 def _log_vapour_pressure(celsius: FloatArray) -> FloatArray:

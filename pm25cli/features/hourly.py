@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pm25cli.domain import time
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, quotient
+from pm25cli.domain.arrays import FloatArray, IntArray, fill_column, filled, quotient
 from pm25cli.domain.batch import LIVE_WEATHER
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import Clock
@@ -95,9 +95,9 @@ def build_hours(
             values, reasons = plausible(name, table[name].to_numpy(np.float32))
             if name in WEATHER:
                 grid = weather_on_grid(rows, stamps, values, wide, len(network), clock)
-                _fill(layers[BRIDGE if source == LIVE_WEATHER else ""], name, grid)
+                fill_column(layers[BRIDGE if source == LIVE_WEATHER else ""], name, grid)
             else:
-                _fill(air, name, _cell_means(cells, values[inside], flags.size).reshape(flags.shape))
+                fill_column(air, name, _cell_means(cells, values[inside], flags.size).reshape(flags.shape))
             if name == "pm25":
                 flags.flat[cells] = np.maximum(flags.flat[cells], reasons[inside])
 
@@ -115,10 +115,6 @@ def build_hours(
     }
     kept = {name: values[:, EDGE_HOURS:-1] for name, values in columns.items()}
     return {FLAG: flags[:, EDGE_HOURS:-1]} | {name: v for name, v in kept.items() if not np.isnan(v).all()}
-
-
-def _fill(columns: Columns, name: str, values: FloatArray) -> None:
-    columns[name] = filled(columns[name], values) if name in columns else values
 
 
 def _cell_means(cells: IntArray, values: FloatArray, size: int) -> FloatArray:
@@ -149,6 +145,6 @@ def _spread_days(workspace: Workspace, network: Network, hours: range) -> Column
             values = table[name].to_numpy(np.float32) / (24 if VARIABLES[name].summed else 1)
             grid = np.full((len(network), days[-1] - days[0] + 1), np.nan, np.float32)
             grid[rows[inside], steps[inside]] = plausible(name, values)[0][inside]
-            _fill(layer, name, grid[:, days - days[0]])
+            fill_column(layer, name, grid[:, days - days[0]])
     complete(layer, sun=None)
     return layer

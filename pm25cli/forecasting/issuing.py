@@ -113,7 +113,7 @@ def issue_forecast(
         calibrated=forecaster.hourly.calibrated,
         simulated=workspace.settings.simulated or card.simulated,
         replay=as_of is None,
-        missing=[*(missing or []), *_missing(prediction, features.network.active())],
+        missing=[*(missing or []), *_missing(prediction, features.network.active(), weather_hours)],
         notes=forecaster.model.notes(),
     )
     hourly = forecaster.hourly_table(prediction).assign(
@@ -170,9 +170,9 @@ def _weather_as_of(
     return first_known(newest, until_the_run, load_runs(workspace.runs, panel, issues, horizon)), run
 
 
-def _missing(prediction: Prediction, active: Network) -> list[str]:
+def _missing(prediction: Prediction, active: Network, covered: int) -> list[str]:
     windows, horizon = prediction.windows, prediction.pm25.shape[-1]
-    names, covered = windows.panel.weather_names, int((prediction.trust > 0).any(1).sum())
+    names = windows.panel.weather_names
     phrases = []
     if names and covered < horizon:
         phrases.append(f"weather for {horizon - covered} of the {horizon} hours")
