@@ -65,7 +65,7 @@ def show_outlook(issued: "Issued", paths: Sequence[Path], stations: Sequence[str
         log.warning(
             "The newest readings are old, so this forecast has already expired. Run `pm25 fetch stations`."
         )
-    _name_files(paths)
+    name_files(paths)
 
 
 def show_evaluation(evaluation: "Evaluation", paths: Sequence[Path]) -> None:
@@ -98,10 +98,10 @@ def show_evaluation(evaluation: "Evaluation", paths: Sequence[Path]) -> None:
             show(f"{pair.model} against {pair.against}: {pair.verdict} ({difference})")
     for note in evaluation.notes:
         log.info("%s", note)
-    _name_files(paths)
+    name_files(paths)
 
 
-def _name_files(paths: Sequence[Path]) -> None:
+def name_files(paths: Sequence[Path]) -> None:
     for folder in dict.fromkeys(path.parent for path in paths):
         names = [path.name for path in paths if path.parent == folder]
         log.info("Wrote %s", ", ".join([str(folder / names[0]), *names[1:]]))

@@ -97,5 +97,10 @@ class Standard:
         changes = np.array([edition.since for edition in self.editions[1:]], "datetime64[D]")
         return np.searchsorted(changes, np.asarray(dates, "datetime64[D]"), "right")
 
-    def on(self, day: date) -> Edition:
-        return self.editions[int(self.in_force(np.array([day]))[0])]
+    def rate(self, dates: np.ndarray, pm25: FloatArray) -> tuple[FloatArray, IntArray]:
+        """Each day's sub-index and category number, under its own edition. A gap gets NaN and -1."""
+        editions, index, category = self.in_force(dates), np.full(len(pm25), np.nan), np.full(len(pm25), -1)
+        for number in np.unique(editions):
+            edition, rows = self.editions[number], (editions == number) & ~np.isnan(pm25)
+            index[rows], category[rows] = edition.index(pm25[rows]), edition.category_numbers(pm25[rows])
+        return index, category

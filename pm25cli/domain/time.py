@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
+from itertools import count
+from math import gcd
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -33,6 +35,11 @@ def parse_duration(text: str) -> int:
     if not match or int(match[1]) == 0:
         raise UsageError(f'"{text}" is not a span of time. Write it like 7h, 90d or 2w.')
     return int(match[1]) * {"": 1, "h": 1, "d": 24, "w": 168}[match[2]]
+
+
+def step_round_the_clock(least: int) -> int:
+    """The shortest step of at least so many hours at which every hour of the day takes its turn."""
+    return next(step for step in count(least) if gcd(step, 24) == 1)
 
 
 @dataclass(frozen=True)

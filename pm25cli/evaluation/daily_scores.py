@@ -40,11 +40,8 @@ def daily_scores(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
 
     Brier skill is over the rows of the model `climatology` if there are any, else over the period's own rate.
     """
-    editions, measured = standard.in_force(days["date"].to_numpy()), days["measured"].to_numpy(float).round(1)
-    index, category = np.full((2, len(days)), np.nan)
-    for number in np.unique(editions):
-        edition, rows = standard.editions[number], editions == number
-        index[rows], category[rows] = edition.index(measured[rows]), edition.category_numbers(measured[rows])
+    measured = days["measured"].to_numpy(float).round(1)
+    index, category = standard.rate(days["date"].to_numpy(), measured)
     forecast_index, names = days["index"].to_numpy(float, na_value=np.nan), standard.editions[0].categories
     happened = measured > days["limit"].to_numpy()
     days = days.assign(

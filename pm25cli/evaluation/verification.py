@@ -25,7 +25,7 @@ from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import QUANTILES
 from pm25cli.forecasting.outlook import CHANCE_OVER
 from pm25cli.store.archive import Archived
-from pm25cli.store.formats import DamagedError
+from pm25cli.store.formats import noting_damage
 from pm25cli.store.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -122,10 +122,8 @@ def _standing(entries: list[Archived], damaged: Complain) -> Records:
     """
     records = {}
     for entry in entries:
-        try:
+        with noting_damage(damaged):
             records[entry] = entry.record()
-        except DamagedError as error:
-            damaged(str(error))
     current = [entry for entry, record in records.items() if record.get("current", True)]
     entries = current or list(records)
     prompt = [e for e in entries if pd.Timestamp(records[e]["made_at"]) < e.issue_time + time.HOUR]
@@ -136,9 +134,7 @@ def _standing(entries: list[Archived], damaged: Complain) -> Records:
 def _sample(records: Records, most: int | None) -> Records:
     if most is None or len(records) <= most:
         return records
-    step = -(-len(records) // most)
-    while np.gcd(step, 24) > 1:  # So that every hour of the day takes its turn.
-        step += 1
+    step = time.step_round_the_clock(-(-len(records) // most))
     return dict(list(records.items())[::step])
 
 
@@ -146,11 +142,8 @@ def _read(records: Records, panel: Panel, damaged: Complain) -> Iterator[tuple[p
     """Hourly tables with `measured` and `persistence`, and their daily tables, a few issues at a time."""
     hourly, daily, ages = [], [], []
     for number, (entry, record) in enumerate(track(records.items(), "Verifying"), 1):
-        try:
+        with noting_damage(damaged):
             tables = entry.table("hourly"), entry.table("daily")
-        except DamagedError as error:
-            damaged(str(error))
-        else:
             hourly.append(tables[0])
             daily.append(tables[1])
             age = record["reading_age_hours"]
@@ -183,14 +176,8 @@ def _last_readings(panel: Panel, stations: IntArray, issues: IntArray, ages: Int
 def _beside_persistence(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
     """The days as issued, and again as the last whole day's mean would have had them."""
     naive = days[days["persistence"].notna()]
-    pm25, editions = (
-        naive["persistence"].to_numpy(float).round(1),
-        standard.in_force(naive["date"].to_numpy()),
-    )
-    index, category = np.full(len(naive), np.nan), np.zeros(len(naive), int)
-    for number in np.unique(editions):
-        edition, rows = standard.editions[number], editions == number
-        index[rows], category[rows] = edition.index(pm25[rows]), edition.category_numbers(pm25[rows])
+    pm25 = naive["persistence"].to_numpy(float).round(1)
+    index, category = standard.rate(naive["date"].to_numpy(), pm25)
     naive = naive.drop(columns=naive.columns[naive.columns.str.startswith(CHANCE_OVER)]).assign(
         **dict.fromkeys(["pm25", *QUANTILES], pm25),
         **{f"{CHANCE_OVER}limit": (pm25 > naive["limit"]).astype(np.float32)},

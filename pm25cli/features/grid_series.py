@@ -14,6 +14,7 @@ from pm25cli.domain.variables import LAND, VARIABLES, WEATHER
 from pm25cli.features.interpolation import inverse_distance_weights, weighted_to_stations
 from pm25cli.sources.grid_variables import unit_of
 from pm25cli.sources.grids import Field
+from pm25cli.sources.tables.findings import utc_stamps
 from pm25cli.sources.tables.units import possible
 
 log = logging.getLogger(__name__)
@@ -160,14 +161,10 @@ def require_possible(variable: str, values: FloatArray) -> None:
 def table_of(series: Iterable[Series], network: Network) -> pd.DataFrame:
     """Series that share their stamps as one tidy table, without copying their values."""
     series = list(series)
-
-    def stamps(seconds: IntArray) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC").repeat(len(network))
-
     first = series[0]
     codes = np.tile(np.arange(len(network), dtype=np.int32), len(first.valid))
-    times = {"time": stamps(first.valid)}
+    times = {"time": utc_stamps(first.valid).repeat(len(network))}
     if first.starts is not None:
-        times = {"issue_time": stamps(first.starts), "valid_time": times["time"]}
+        times = {"issue_time": utc_stamps(first.starts).repeat(len(network)), "valid_time": times["time"]}
     columns = {"station": pd.Categorical.from_codes(codes, pd.Index(network.ids))} | times
     return pd.DataFrame(columns | {one.variable: one.values.ravel() for one in series}, copy=False)

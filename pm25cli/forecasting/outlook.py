@@ -25,10 +25,7 @@ def daily_table(prediction: Prediction, calibration: Calibration, standard: Stan
     editions = standard.in_force(dates)
     limit = np.array([edition.limit for edition in standard.editions], float)[editions]
     edges = sorted({edge for number in np.unique(editions) for edge in standard.editions[number].edges})
-    index, category = np.full((2, len(dates)), np.nan)
-    for number in np.unique(editions):
-        edition, chosen = standard.editions[number], (editions == number) & ~np.isnan(pm25)
-        index[chosen], category[chosen] = edition.index(pm25[chosen]), edition.category_numbers(pm25[chosen])
+    index, category = standard.rate(dates, pm25)
 
     def chance(threshold: np.ndarray | float) -> np.ndarray:
         chances = chance_above(quantiles, calibration.levels, calibration.offset, threshold)
@@ -52,9 +49,7 @@ def daily_table(prediction: Prediction, calibration: Calibration, standard: Stan
         f"{CHANCE_OVER}limit": chance(limit),
         **{f"{CHANCE_OVER}{edge:g}": chance(edge) for edge in edges},
         "index": pd.array(index, "Int16"),
-        "category": pd.Categorical.from_codes(
-            np.nan_to_num(category, nan=-1).astype(int), standard.editions[0].categories
-        ),
+        "category": pd.Categorical.from_codes(category, standard.editions[0].categories),
         "standard": pd.Categorical([edition.name for edition in standard.editions])[editions],
     }
     return pd.DataFrame(columns)

@@ -145,9 +145,8 @@ class _Cycle:
                 report = self._fetched[name] = FETCHERS[name](self.workspace, None, seconds, routine=True)
                 self.outcome.problems += report.failed[:5]
                 for source, changes in report.stored.items():
-                    counts = [f"{count:,} {what}" for what, count in vars(changes).items() if count]
                     if changes:
-                        log.info("Values from %s: %s.", source, ", ".join(counts))
+                        log.info("Values from %s: %s.", source, changes)
 
     def _forecast(self) -> None:
         workspace, fresh, trained = self.workspace, None, True

@@ -18,6 +18,7 @@ from pm25cli.operations.gridded import grid_batches, is_grid, store_batches
 from pm25cli.operations.import_report import ImportReport
 from pm25cli.operations.stations import add_stations, plan_addition
 from pm25cli.sources.archives import Ignored, Member, Unreadable, files_under, unpack
+from pm25cli.sources.grid_files import GRID_STARTS
 from pm25cli.sources.station_list import looks_like_station_list, read_station_list
 from pm25cli.sources.table_files import checked_options, read_table_file
 from pm25cli.sources.tables.findings import Findings
@@ -29,17 +30,6 @@ __all__ = ["ImportOptions", "ImportReport", "import_paths"]
 
 ROWS_PER_COMMIT = 1_500_000
 """Bounds memory, yet is a month of 2,000 stations, so that a month's file is rarely written twice."""
-GRID_STARTS = (
-    b"\x89HDF",
-    b"CDF\x01",
-    b"CDF\x02",
-    b"CDF\x05",
-    b"GRIB",
-    b"II*\x00",
-    b"MM\x00*",
-    b"II+\x00",
-    b"MM\x00+",
-)
 
 
 def import_paths(

@@ -1,8 +1,8 @@
 """`pm25 report` as a function: gathering what the workspace knows, for the page."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from pm25cli.output.report.forecast_plots import save_station_chart
 from pm25cli.output.report.page import write_page
 from pm25cli.output.report.skill import Skill
 from pm25cli.store.archive import Archived
-from pm25cli.store.formats import DamagedError
+from pm25cli.store.formats import noting_damage
 from pm25cli.store.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -56,16 +56,21 @@ def write_report(
     network, shelf = workspace.stations.network(), ModelShelf(workspace)
     wanted = [network.require(name).id for name in stations]
     problems = [] if problems is None else problems
+
+    def note(problem: str) -> None:
+        log.warning("%s", problem)
+        problems.append(problem)
+
     view = card = covered = None
-    with _noting_damage(problems):
+    with noting_damage(note):
         issued = issued or published_forecast(workspace)
         view = issued and _view(workspace, issued)
-    with _noting_damage(problems):
+    with noting_damage(note):
         verification = verification or verify_recent(workspace)
-    with _noting_damage(problems):
+    with noting_damage(note):
         model_id = issued.record.model_id if issued else shelf.current()
         card = shelf.card(model_id) if model_id and model_id in shelf.ids() else None
-    with _noting_damage(problems):
+    with noting_damage(note):
         months = coverage(workspace, int(np.clip(COVERAGE_STATION_MONTHS // len(network), 2, 12)))
         covered = CoverageView.of(months, network.active()) if len(months) else None
 
@@ -135,12 +140,3 @@ def _places(view: ForecastView, stations: Sequence[str]) -> list[int]:
         raise Pm25Error(f'The forecast does not include "{station}". See `pm25 stations`.')
     listed = [row.station for row in view.rows() if row.station is not None] or list(range(len(ids)))
     return [ids.index(station) for station in stations] or listed[:FEW_PLACES]
-
-
-@contextmanager
-def _noting_damage(problems: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except DamagedError as error:
-        log.warning("%s", error)
-        problems.append(str(error))

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,7 @@ from pm25cli.operations.fetch.credentials import credentials_present
 from pm25cli.operations.freshness import Freshness
 from pm25cli.operations.journal import Journal
 from pm25cli.operations.retraining import failing_since
-from pm25cli.store.formats import DamagedError, read_parquet, reporting_damage
+from pm25cli.store.formats import noting_damage, read_parquet, reporting_damage
 from pm25cli.store.runs import REMEDY
 from pm25cli.store.workspace import Workspace
 
@@ -39,7 +39,7 @@ def status(workspace: Workspace, months: int | None = 6, check: bool = False) ->
     damaged: list[str] = []
 
     def part(read: Callable[[], Any]) -> Any:
-        with _noting(damaged):
+        with noting_damage(damaged.append):
             return read()
 
     now, zone = time.now(), workspace.clock.zone
@@ -75,14 +75,6 @@ def status(workspace: Workspace, months: int | None = 6, check: bool = False) ->
         problems.append(f"The disk has only {document['free_megabytes']} MB left.")
     code = 1 if damaged else DONE_IN_PART if problems else 0
     return {"ok": not code, "exit_code": code, "problems": [*dict.fromkeys(damaged), *problems]} | document
-
-
-@contextmanager
-def _noting(damaged: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except DamagedError as error:
-        damaged.append(str(error))
 
 
 def _aged(name: str, stamp: pd.Timestamp, zone: str) -> Document:
@@ -171,17 +163,16 @@ def _device(check: bool) -> Document:
 def _read_everything(workspace: Workspace, damaged: list[str]) -> None:
     shelf, series = ModelShelf(workspace), workspace.series
     files = dict.fromkeys(workspace.runs.root.glob("*/*/[!.]*.parquet"), REMEDY)
-    with _noting(damaged):
+    with noting_damage(damaged.append):
         for partition in series.partitions():
-            remedy = f"Restore it from a backup, or delete it and import or fetch {partition.month} again."
-            files[series.root / partition.file] = remedy
+            files[series.root / partition.file] = partition.remedy
     for path, remedy in files.items():
         # One that has gone was replaced by a writer meanwhile, or deleted as its remedy says.
-        with _noting(damaged), reporting_damage(path, remedy), suppress(FileNotFoundError):
+        with noting_damage(damaged.append), reporting_damage(path, remedy), suppress(FileNotFoundError):
             read_parquet(path)
     for model_id in shelf.ids():
-        with _noting(damaged):
+        with noting_damage(damaged.append):
             shelf.checked_folder(shelf.card(model_id))
     for entry in workspace.archive.issued():
-        with _noting(damaged):
+        with noting_damage(damaged.append):
             entry.record(), entry.table("hourly"), entry.table("daily")

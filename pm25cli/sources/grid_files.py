@@ -21,6 +21,7 @@ SIGNATURES = {
     "geotiff": (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+"),
     "zip": (b"PK\x03\x04",),
 }
+GRID_STARTS = (*SIGNATURES["netcdf"], *SIGNATURES["grib"], *SIGNATURES["geotiff"])
 LARGEST_MEMBER_BYTES = 20 * 2**30
 
 

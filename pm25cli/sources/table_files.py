@@ -38,7 +38,7 @@ def read_table_file(content: bytes, name: str, setting: Setting) -> list[Finding
     if not any(findings.matched for findings in found):
         names = [name for findings in found for name in findings.unknown_stations]
         raise Pm25Error(
-            f"{name} holds none of the your stations"
+            f"{name} holds none of your stations"
             f"{', only ' * bool(names)}{', '.join(names[:5])}{', ...' * (len(names) > 5)}. Add them with "
             "`pm25 stations add`, or give separate weather stations' positions with --weather-stations FILE."
             if found

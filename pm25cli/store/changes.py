@@ -26,6 +26,9 @@ class Changes:
     def __add__(self, other: "Changes") -> "Changes":
         return Changes(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {what}" for what, count in vars(self).items() if count)
+
     def __bool__(self) -> bool:
         return bool(self.added or self.corrected or self.withdrawn)
 

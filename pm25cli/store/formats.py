@@ -1,7 +1,7 @@
 """What all stored files share: the format version, month names, and how damage is reported."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,15 @@ def reporting_damage(path: Path, remedy: str) -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, EOFError) as error:
         raise DamagedError(f"{path} is missing or damaged. {remedy}") from error
+
+
+@contextmanager
+def noting_damage(note: Callable[[str], None]) -> Iterator[None]:
+    """Give up only this block if it meets a damaged file, and pass the message to `note`."""
+    try:
+        yield
+    except DamagedError as error:
+        note(str(error))
 
 
 def read_document(path: Path, remedy: str = "Restore it from a backup.") -> dict[str, Any]:

@@ -50,6 +50,10 @@ class Partition:
     tail: str
     """Digests of the month's first and last `EDGE_HOURS`."""
 
+    @property
+    def remedy(self) -> str:
+        return f"Restore it from a backup, or delete it and import or fetch {self.month} again."
+
 
 class SeriesStore:
     def __init__(self, root: Path, lock: Path) -> None:
@@ -150,8 +154,7 @@ class SeriesStore:
     def _decode(self, partition: Partition, content: bytes | None) -> pd.DataFrame:
         if content is None:
             return _empty()
-        remedy = f"Restore it from a backup, or delete it and import or fetch {partition.month} again."
-        with reporting_damage(self.root / partition.file, remedy):
+        with reporting_damage(self.root / partition.file, partition.remedy):
             return read_parquet(pa.BufferReader(content)).to_pandas()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.progress import progress
+from pm25cli.domain.time import step_round_the_clock
 from pm25cli.evaluation.backtest import predictions, scored_table
 from pm25cli.evaluation.hourly_scores import HourlyScores
 from pm25cli.features.ahead import WeatherSetting
@@ -29,9 +30,7 @@ def validate(
     """The hourly and the daily calibration, and the scores under each weather setting."""
     panel, horizon, clock = validation.panel, trial.card.horizon, workspace.clock
     wanted = int(np.clip(STATION_HOURS // (horizon * len(panel.network)), *ISSUE_COUNTS))
-    step = max(LEAST_STEP_HOURS, len(validation.issues) // wanted)
-    while np.gcd(step, 24) > 1:  # So that every hour of the day is tried.
-        step += 1
+    step = step_round_the_clock(max(LEAST_STEP_HOURS, len(validation.issues) // wanted))
     issues = validation.issues[::step]
     settings: list[WeatherSetting] = ["none"]
     if panel.weather_names:

@@ -1,7 +1,6 @@
 from datetime import date
 
 import numpy as np
-import pytest
 
 from pm25cli.domain.festivals import firework_nights
 from pm25cli.domain.settings import Settings
@@ -12,45 +11,35 @@ def standard(zone="Asia/Shanghai", **outlook):
     return Standard.of(Settings(timezone=zone, outlook=outlook))
 
 
-@pytest.mark.parametrize(
-    ("day", "limit", "index", "category"),
-    [
-        (date(2026, 2, 28), 75, 94, "good"),
-        (date(2026, 3, 1), 60, 110, "light"),
-        (date(2031, 1, 1), 50, 110, "light"),
-    ],
-)
-def test_chinas_standard_follows_the_date(day, limit, index, category):
-    edition = standard().on(day)
-    assert (edition.limit, edition.index(np.array(70.0))) == (limit, index)
-    assert edition.categories[edition.category_numbers(np.array(70.0))] == category
+def indices(chosen, *pm25):
+    return chosen.rate(np.full(len(pm25), "2025-01-01", "datetime64[D]"), np.array(pm25))[0].tolist()
+
+
+def test_chinas_standard_follows_the_date():
+    china, dates = standard(), np.array(["2026-02-28", "2026-03-01", "2031-01-01"], "datetime64[D]")
+    index, category = china.rate(dates, np.full(3, 70.0))
+    assert [china.editions[number].limit for number in china.in_force(dates)] == [75, 60, 50]
+    assert index.tolist() == [94, 110, 110]
+    assert [china.editions[0].categories[number] for number in category] == ["good", "light", "light"]
+
+
+def test_a_gap_has_neither_index_nor_category():
+    index, category = standard().rate(np.array(["2025-01-01"], "datetime64[D]"), np.array([np.nan]))
+    assert np.isnan(index[0]) and category[0] == -1
 
 
 def test_chinas_index_rounds_up_and_stops_at_500():
-    assert standard().on(date(2020, 1, 1)).index(np.array([0, 35, 35.1, 75, 900])).tolist() == [
-        0,
-        50,
-        51,
-        100,
-        500,
-    ]
+    assert indices(standard(), 0, 35, 35.1, 75, 900) == [0, 50, 51, 100, 500]
 
 
 def test_the_us_index_cuts_to_one_decimal_and_goes_past_500():
-    edition = standard("America/Chicago").on(date(2025, 1, 1))
-    assert edition.index(np.array([9.09, 9.1, 35.4, 35.5, 325.4, 425.3])).tolist() == [
-        50,
-        51,
-        100,
-        101,
-        500,
-        699,
-    ]
+    found = indices(standard("America/Chicago"), 9.09, 9.1, 35.4, 35.5, 325.4, 425.3)
+    assert found == [50, 51, 100, 101, 500, 699]
 
 
 def test_elsewhere_the_who_guideline_or_the_users_own_limit_holds():
-    assert standard("Europe/London").on(date(2025, 1, 1)).limit == 15
-    assert standard("Europe/London", daily_limit=25).on(date(2025, 1, 1)).limit == 25
+    assert standard("Europe/London").editions[0].limit == 15
+    assert standard("Europe/London", daily_limit=25).editions[0].limit == 25
 
 
 def test_chinas_fireworks_fall_on_new_years_eve_and_the_lantern_festival():

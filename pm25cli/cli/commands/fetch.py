@@ -132,8 +132,7 @@ def _conclude(report: "FetchReport") -> None:
     from pm25cli.cli.console import log, show
 
     for source, changes in report.stored.items():
-        counts = [f"{count:,} {what}" for what, count in vars(changes).items() if count]
-        show(f"Values from {source}: {', '.join(counts) or 'none for these stations'}.")
+        show(f"Values from {source}: {str(changes) or 'none for these stations'}.")
     if report.exit_code:
         log.warning("Not everything was fetched. The same command goes on with what is missing.")
         raise typer.Exit(report.exit_code)

@@ -179,6 +179,7 @@ def _report(workspace: "Workspace", findings: "Findings", folder: Path | None) -
     import pandas as pd
 
     from pm25cli.cli.console import show, show_table
+    from pm25cli.cli.views import name_files
     from pm25cli.output.findings import write_findings
 
     def cell(column: str, value: object) -> str:
@@ -201,4 +202,4 @@ def _report(workspace: "Workspace", findings: "Findings", folder: Path | None) -
         log.warning(
             "Run without inputs that the paper had and this period lacks: %s.", ", ".join(findings.lacking)
         )
-    log.info("Wrote %s", ", ".join([str(paths[0]), *(path.name for path in paths[1:])]))
+    name_files(paths)

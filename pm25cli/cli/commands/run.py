@@ -52,6 +52,7 @@ def verify(
     """Score the forecasts that were really issued, beside persistence."""
     from pm25cli.cli.console import show
     from pm25cli.cli.status_views import show_verification
+    from pm25cli.cli.views import name_files
     from pm25cli.evaluation import verification
     from pm25cli.evaluation.drift import drift
     from pm25cli.output.scores import write_scores
@@ -74,6 +75,5 @@ def verify(
     show_verification(result)
     for sign in drift(result).values():
         log.warning("%s", sign)
-    paths = write_scores(result, output or workspace.reports / "verification")
-    log.info("Wrote %s", ", ".join([str(paths[0]), *(path.name for path in paths[1:])]))
+    name_files(write_scores(result, output or workspace.reports / "verification"))
     raise typer.Exit(code)

@@ -30,7 +30,7 @@ from pm25cli.features.windows import Windows
 from pm25cli.models.base import Model
 from pm25cli.models.papers.inputs import CANDIDATES, HOURLY_WEATHER, held, series, significant
 from pm25cli.models.papers.tabular import HistoryOptions
-from pm25cli.models.registry import BASELINES, MODELS, model_type
+from pm25cli.models.registry import BASELINES, model_type
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.studies import published
 from pm25cli.training.studies.trials import Result, Trial, complete, fingerprint, study_model
@@ -104,8 +104,6 @@ def reproduce_cnn_lstm(
     study: MonthAndWeek, models: Sequence[str] = (), seeds: int = 5, epochs: int | None = None
 ) -> Findings:
     kinds = list(dict.fromkeys([*(name.casefold() for name in models or COMPARED), *BASELINES]))
-    for name in set(kinds) - set(MODELS):
-        raise UsageError(f'There is no model "{name}". {suggestion(name, MODELS)}')
     trials = {
         (reading, city, kind, seed): study.trial(kind, seed, city, reading, epochs)
         for seed in range(seeds)

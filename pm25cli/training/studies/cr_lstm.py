@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from pm25cli.domain.arrays import known_mean
-from pm25cli.domain.errors import UsageError, suggestion
+from pm25cli.domain.errors import UsageError
 from pm25cli.domain.variables import LAND
 from pm25cli.evaluation.analyses import MOST_LINES, lag_finding
 from pm25cli.evaluation.findings import PM25, Chart, Finding, Findings
 from pm25cli.models.papers.inputs import DAILY_WEATHER
-from pm25cli.models.registry import BASELINES, MODELS
+from pm25cli.models.registry import BASELINES
 from pm25cli.training.studies import published
 from pm25cli.training.studies.day_ahead import SWEPT_LAGS, DayAhead, lag_table, leave_one_out
 from pm25cli.training.studies.trials import Result, Trial, complete
@@ -26,8 +26,6 @@ def reproduce_cr_lstm(study: DayAhead, tables: Sequence[int] = (), models: Seque
     tables, models = tables or TABLES, [name.casefold() for name in models or COMPARED]
     for table in set(tables) - set(TABLES):
         raise UsageError(f"There is no Table {table} to reproduce. Choose from 2, 3, 4 and 5.")
-    for name in set(models) - set(MODELS):
-        raise UsageError(f'There is no model "{name}". {suggestion(name, MODELS)}')
     plans: dict[int, dict[Any, Trial]] = {
         2: {"cr-lstm": study.trial("cr-lstm")},
         3: {name: study.trial(name, inputs="pm25") for name in models},
