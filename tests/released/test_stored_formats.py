@@ -1,0 +1,33 @@
+"""Workspaces exactly as earlier releases wrote them, from simulated data. They are never regenerated."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pm25cli.operations.status import status
+from pm25cli.store.workspace import Workspace
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
+def released(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path / "workspace")
+    return Workspace(tmp_path / "workspace")
+
+
+def test_every_saved_model_repeats_the_forecast_that_it_issued(released, pm25, tmp_path):
+    issued = {entry.record()["model_id"]: entry.table("hourly") for entry in released.archive.issued()}
+    assert sorted(issued) == sorted(path.name for path in released.models.glob("*/")) != []
+    for model, before in issued.items():
+        pm25("forecast", "--model", model, "--output", tmp_path / "again.parquet", workspace=released)
+        values = ["pm25", "q10", "q50", "q90"]
+        np.testing.assert_allclose(
+            pd.read_parquet(tmp_path / "again.parquet")[values], before[values], atol=0.02
+        )
+
+
+def test_every_stored_file_is_read_without_damage(released):
+    document = status(released, check=True)
+    assert document["exit_code"] != 1 and document["model"] and document["forecast"] and document["coverage"]
