@@ -19,6 +19,7 @@ from pm25cli.features.runs import weather_ahead
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import Forecaster, Prediction
 from pm25cli.forecasting.outlook import daily_table
+from pm25cli.models.prefetch import built_ahead
 from pm25cli.store.workspace import Workspace
 
 CHUNK_STATION_HOURS = 400_000
@@ -57,10 +58,15 @@ def predictions(
     """The issues a few at a time, so that memory does not grow with the period."""
     reach = forecaster.card.horizon
     step = max(1, CHUNK_STATION_HOURS // (reach * len(panel.network)))
-    for start in range(0, len(issues), step):
+
+    def predict(start: int) -> Prediction:
         chunk = issues[start : start + step]
-        ahead = weather_ahead(weather, workspace.runs, panel, chunk, reach)
-        yield forecaster.predict(panel, chunk, ahead, horizon)
+        return forecaster.predict(
+            panel, chunk, weather_ahead(weather, workspace.runs, panel, chunk, reach), horizon
+        )
+
+    # One worker, because a model serves one thread at a time.
+    return built_ahead(predict, range(0, len(issues), step), workers=1)
 
 
 def scored_table(forecaster: Forecaster, prediction: Prediction) -> pd.DataFrame:

@@ -4,13 +4,12 @@ Import `keras` from here, and only inside code that trains or that cannot predic
 """
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.progress import progress
+from pm25cli.models.prefetch import built_ahead
 from pm25cli.models.silence import silenced
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
@@ -55,7 +54,7 @@ def fit_network(
     Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
     shape: XLA compiles again for every other. With `at_once`, each call returns a list of that many.
     """
-    batches = _built_ahead(batch, -(-steps * epochs // (at_once or 1)))
+    batches = built_ahead(batch, range(-(-steps * epochs // (at_once or 1))))
     with progress(description, steps * epochs) as advance:
         report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
         return network.fit(
@@ -67,13 +66,3 @@ def fit_network(
             verbose=0,
             **fit_options,
         )
-
-
-def _built_ahead(batch: Callable[[int], Any], count: int) -> Iterator[Any]:
-    workers = max(1, min(8, (os.cpu_count() or 1) // 2))
-    with ThreadPoolExecutor(workers) as pool:
-        waiting = deque(pool.submit(batch, number) for number in range(min(count, 2 * workers)))
-        for number in range(len(waiting), count + len(waiting)):
-            if number < count:
-                waiting.append(pool.submit(batch, number))
-            yield waiting.popleft().result()

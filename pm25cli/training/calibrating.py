@@ -18,7 +18,7 @@ from pm25cli.store.workspace import Workspace
 
 STATION_HOURS = 700_000
 """About how much is forecast under each weather setting."""
-ISSUE_COUNTS = (40, 1300)
+ISSUE_COUNTS = (40, 700)
 KEPT_CASES = 300_000
 LEAST_STEP_HOURS = 7
 """Forecasts issued closer together repeat each other's errors."""
