@@ -1,20 +1,26 @@
 """What the predictors are measured against. All of it comes from the training period."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
 from pm25cli.domain.festivals import days_off, firework_nights
+from pm25cli.domain.stations import Network
 from pm25cli.domain.time import EPOCH_DAY
 from pm25cli.features.examples import Examples
+from pm25cli.features.normals import SEASONS, Normals, year_share
 from pm25cli.features.panel import OWN, REGION, Panel, month_numbers
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import load_arrays, save_arrays
-from pm25cli.models.stations import for_network
+from pm25cli.models.stations import for_network, trained_rows
 
+EDITION = 2
 YEARS_AHEAD = 15
 DRIFT_PRIOR_HOURS = 1000
 """Hours of assumed normality, so that one dirty month is not taken for a changed city."""
@@ -22,6 +28,8 @@ SKEWED = {"precipitation": 0.1, "boundary_layer_height": 100.0}
 """Weather read on a logarithmic scale, and the amount below which differences stop mattering."""
 SEASON_AFTER_DAYS = 150
 """With fewer days of training, the time of year would only name the days."""
+NORMALS_AFTER_DAYS = 330
+YEARLY_WAVES, DAILY_WAVES = 2, 3
 
 
 def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
@@ -31,6 +39,15 @@ def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
             place = (..., names.index(name))
             weather[place] = np.log1p(weather[place] / amount)
     return weather
+
+
+class Tables(NamedTuple):
+    """The tables of `Scales` for a panel's stations, and each station's place among the trained ones."""
+
+    rows: IntArray
+    levels: FloatArray
+    monthly: FloatArray
+    weather_normals: FloatArray
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,11 @@ class Scales:
     great_fireworks: IntArray
     lesser_fireworks: IntArray
     """Local days since 1970. They are stored so that a forecast need not load the holiday calendars."""
+    edition: np.ndarray = field(default_factory=lambda: np.array(1))
+    """Of the predictors. The first stored none of the fields from here on."""
+    weather_normals: FloatArray = field(default_factory=lambda: np.zeros(0))
+    """(station, yearly wave, daily wave, variable) of standard weather. Empty without a year of it."""
+    anomaly_spread: FloatArray = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def fit(cls, examples: Examples) -> "Scales":
@@ -66,7 +88,7 @@ class Scales:
         spread = np.sqrt(filled(known_mean((weather - mean) ** 2, (0, 1)), 1))
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
-        return cls(
+        scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
             monthly=np.maximum(filled(monthly, levels[:, :1]), 0.01),
@@ -76,10 +98,26 @@ class Scales:
             days_off=_numbers(days_off(panel.clock.zone, years)),
             great_fireworks=_numbers(great),
             lesser_fireworks=_numbers(lesser),
+            edition=np.array(EDITION),
         )
+        weather_hours = (~np.isnan(weather).all((0, 2))).sum() * 7
+        return scales._with_normals(examples) if weather_hours >= 24 * NORMALS_AFTER_DAYS else scales
+
+    def _with_normals(self, examples: Examples) -> "Scales":
+        """Normals are kept as a few waves, which stay small for a whole country."""
+        panel, parts = examples.panel, []
+        for stations in np.array_split(examples.stations, 1 + len(examples.stations) // 100):
+            weather = self.standard_weather(panel.known(panel.weather)[stations, :, REGION], panel)
+            parts.append(Normals.fit(weather, panel.hours).table)
+        table = filled(np.concatenate(parts))
+        yearly = _waves((np.arange(SEASONS) + 0.5) / SEASONS, YEARLY_WAVES)
+        daily = _waves(np.arange(24) / 24, DAILY_WAVES)
+        normals = np.einsum("ys,dh,nshv->nydv", *map(np.linalg.pinv, (yearly, daily)), table, optimize=True)
+        spread = np.sqrt(np.maximum(1 - table.var((0, 1, 2), np.float64), 0.05)).astype(np.float32)
+        return replace(self, weather_normals=normals, anomaly_spread=spread)
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder / "scales.npz", **vars(self))
+        save_arrays(folder / "scales.npz", **asdict(self))
 
     @classmethod
     def load(cls, folder: Path) -> "Scales":
@@ -88,17 +126,42 @@ class Scales:
     def standard_weather(self, weather: FloatArray, panel: Panel) -> FloatArray:
         return (evened(weather, panel.weather_names) - self.weather_mean) / self.weather_spread
 
+    def usual_weather(self, windows: Windows, lags: IntArray) -> FloatArray:
+        """The region's standard weather for the season and the hour, shaped (window, lag, variable)."""
+        normals = self.tables(windows.panel).weather_normals[windows.stations]
+        today = np.einsum("wy,wydv->wdv", _waves(year_share(windows.issues), YEARLY_WAVES), normals)
+        return _waves(np.arange(24) / 24, DAILY_WAVES)[(windows.issues[:, None] - lags) % 24] @ today
+
+    def tables(self, panel: Panel) -> Tables:
+        """Worked out once for a network. Done for every batch, the cost would grow with its square."""
+        if panel.network not in self._tables:
+            tables = (self.levels, self.monthly, self.weather_normals)
+            moved = (for_network(table, self.stations, panel) if table.size else table for table in tables)
+            self._tables[panel.network] = Tables(trained_rows(self.stations, panel), *moved)
+        return self._tables[panel.network]
+
+    @cached_property
+    def _tables(self) -> WeakKeyDictionary[Network, Tables]:
+        return WeakKeyDictionary()
+
     def current_levels(self, windows: Windows) -> FloatArray:
         """(window, pollutant): the training means, moved as far as PM2.5 has moved over the past year.
 
         Concentrations go into a model divided by these, and come out multiplied, so it follows a city
         that grows cleaner and suits a station that it never saw.
         """
-        levels = filled(for_network(self.levels, self.stations, windows.panel), 1)[windows.stations]
+        tables = self.tables(windows.panel)
+        levels = filled(tables.levels[windows.stations], 1)
         totals, counts, months = windows.past_months()
-        usual = for_network(self.monthly, self.stations, windows.panel)[windows.stations[:, None], months]
+        usual = tables.monthly[windows.stations[:, None], months]
         prior = DRIFT_PRIOR_HOURS * levels[:, 0]
         return levels * quotient(totals.sum(1) + prior, (counts * usual).sum(1) + prior)[:, None]
+
+
+def _waves(turns: FloatArray, count: int) -> FloatArray:
+    """A constant and the first harmonics, along a new last axis."""
+    angles = 2 * np.pi * turns[:, None] * np.arange(1, count + 1)
+    return np.column_stack([np.ones(len(turns)), np.sin(angles), np.cos(angles)]).astype(np.float32)
 
 
 def _numbers(days: list[date]) -> IntArray:

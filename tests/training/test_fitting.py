@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +30,7 @@ def test_nothing_after_until_reaches_a_model_its_scalers_or_its_calibration(tmp_
     after = train(workspace, "gbm", 24, UNTIL, options=GBM)
     assert before.hourly.calibrated and (after.hourly, after.daily) == (before.hourly, before.daily)
     assert after.card.files["trees.txt"] == before.card.files["trees.txt"]
-    for name, values in vars(before.model.scales).items():
+    for name, values in asdict(before.model.scales).items():
         np.testing.assert_array_equal(getattr(after.model.scales, name), values)
 
 

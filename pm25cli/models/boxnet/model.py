@@ -14,7 +14,9 @@ from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import Model
 from pm25cli.models.boxnet.batches import draw_batches
+from pm25cli.models.boxnet.recipe import Recipe
 from pm25cli.models.predictors import HISTORY, predictors
+from pm25cli.models.prefetch import built_ahead
 from pm25cli.models.scales import Scales
 from pm25cli.models.silence import silenced
 
@@ -30,7 +32,7 @@ LITERT, KERAS = "network.tflite", "network.keras"
 class BoxNetOptions(Section):
     epochs: int | None = Field(default=None, ge=1)
     """Of 50 steps each. Unless set, it grows with the history and the network."""
-    members: int = Field(default=4, ge=1, le=64)
+    members: int = Field(default=6, ge=1, le=64)
     width: int = Field(default=32, ge=1, le=1024)
     boxes: int = Field(default=8, ge=1, le=256)
     learning_rate: float = Field(default=6e-3, gt=0)
@@ -49,18 +51,19 @@ class BoxNet(Model[BoxNetOptions]):
 
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
         from pm25cli.models.backend import DEVICE, fit_network, keras
-        from pm25cli.models.boxnet.network import Boxes, Trainer, ensemble
+        from pm25cli.models.boxnet.network import Boxes, Trainer
 
-        options, self.scales = self.options, Scales.fit(examples)
-        members, epochs = 1 if validation else options.members, options.epochs or usual_epochs(examples)
+        options, recipe, self.scales = self.options, Recipe.of(examples, self.horizon), Scales.fit(examples)
+        members, epochs = 1 if validation else options.members, options.epochs or recipe.epochs
 
         def batches(number: int, count: int = BATCHES_AT_ONCE) -> list[Any]:
-            return draw_batches(examples, self.scales, self.horizon, count, [self.seed, number])
+            return draw_batches(examples, self.scales, recipe, self.horizon, count, [self.seed, number])
 
         keras.utils.set_random_seed(self.seed)
-        trainer = Trainer(Boxes(members, options.width, options.boxes, len(examples.stations)))
+        boxes = Boxes(members, options.width, options.boxes, len(examples.stations), recipe.context_dropout)
+        trainer = Trainer(boxes, members // 3 if examples.panel.weather_names else 0, recipe.skipped_share)
         self.example = list(batches(0, 1)[0][0][-1])
-        self.network = ensemble(trainer.boxes, self.example)
+        self.network = trainer.ensemble(self.example)
         schedule = keras.optimizers.schedules.CosineDecay(
             0.0,
             epochs * STEPS_AN_EPOCH - WARM_UP_STEPS,
@@ -76,11 +79,9 @@ class BoxNet(Model[BoxNetOptions]):
         self.run: Run = self.network.predict_on_batch
 
     def predict(self, windows: Windows) -> FloatArray:
-        parts = []
-        for part in windows.parts(1 + PART_STATION_HOURS // windows.horizon):
-            *inputs, level = predictors(part, self.scales)
-            parts.append(self.run(inputs) * level[:, None])
-        return np.concatenate(parts)
+        parts = windows.parts(1 + PART_STATION_HOURS // windows.horizon)
+        built = built_ahead(lambda part: predictors(part, self.scales), parts)
+        return np.concatenate([self.run(inputs) * level[:, None] for *inputs, level in built])
 
     def save(self, folder: Path) -> None:
         from pm25cli.models.boxnet.network import export
@@ -96,13 +97,6 @@ class BoxNet(Model[BoxNetOptions]):
 
     def load(self, folder: Path) -> None:
         self.scales, self.run = Scales.load(folder), _litert(folder / LITERT)
-
-
-def usual_epochs(examples: Examples) -> int:
-    """A short history overfits sooner, and one without weather far sooner."""
-    years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
-    pace = 20 if examples.panel.weather_names else 4
-    return int(np.clip(pace * (years * regions**0.5) ** 0.5, 3, 120))
 
 
 def _litert(path: Path) -> Run:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pm25cli.models.backend import keras
+from pm25cli.models.predictors import NO_WEATHER
 from pm25cli.models.silence import silenced
 
 ops = keras.ops
@@ -63,9 +64,11 @@ def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
 class Boxes(keras.layers.Layer):
     """The fields of `Predictors` but `level`, to PM2.5 in units of that level: (member, window, lead)."""
 
-    def __init__(self, members: int, width: int, boxes: int, stations: int, **options: Any) -> None:
+    def __init__(
+        self, members: int, width: int, boxes: int, stations: int, dropout: float = 0, **options: Any
+    ) -> None:
         super().__init__(**options)
-        self.members, self.width, self.boxes = members, width, boxes
+        self.members, self.width, self.boxes, self.dropout = members, width, boxes, dropout
         start = keras.initializers.RandomNormal(0, 0.1)
         self.embedding = self.add_weight((members, stations + 1, EMBEDDING), start, name="embedding")
         self.context = [MemberDense(members, 2 * width), MemberDense(members, width)]
@@ -89,7 +92,7 @@ class Boxes(keras.layers.Layer):
 
         place = ops.take(self.embedding, station, axis=1)
         known = ops.concatenate([context, hourly[:, 0]], -1)[None] * np.ones((members, 1, 1), np.float32)
-        state = ops.concatenate([dropped(known, 0.25), place], -1)
+        state = ops.concatenate([dropped(known, self.dropout), place], -1)
         state = dropped(ops.silu(self.context[0](state)), 0.1)
         state = ops.silu(self.context[1](state))
 
@@ -120,12 +123,17 @@ def _factor(values: Tensor) -> Tensor:
 
 
 class Trainer(keras.Model):
-    """Runs the boxes on several groups of windows, each of its own horizon, under one Poisson deviance."""
+    """Runs the boxes on several groups of windows, each of its own horizon, under one Poisson deviance.
 
-    def __init__(self, boxes: Boxes) -> None:
+    The last `blind` members learn from windows without weather ahead, and make half the forecast in those.
+    """
+
+    def __init__(self, boxes: Boxes, blind: int, skipped_share: float) -> None:
         super().__init__()
-        self.boxes = boxes
-        self.built = True
+        self.boxes, self.skipped_share, sighted = boxes, skipped_share, boxes.members - blind
+        self.sighted = (np.arange(boxes.members) < sighted).astype(np.float32)[:, None, None]
+        self.blind_weights = (1 - self.sighted) * sighted / max(blind, 1)
+        self.seeds, self.built = keras.random.SeedGenerator(), True
 
     def call(self, groups: Any, training: bool = False) -> Tensor:
         return tuple(self.boxes(list(group), training=training) for group in groups)
@@ -134,18 +142,22 @@ class Trainer(keras.Model):
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
     ) -> Tensor:
         loss = 0
-        for (target, weight), predicted in zip(y, y_pred, strict=True):
+        for (_, context, *_), (target, weight), predicted in zip(x, y, y_pred, strict=True):
             target, predicted = target + LOSS_OFFSET, predicted + LOSS_OFFSET
-            loss += ops.sum(weight * (target * ops.log(target / predicted) - target + predicted))
+            used = keras.random.dropout(
+                ops.maximum(self.sighted, context[:, NO_WEATHER:]), self.skipped_share, seed=self.seeds
+            )
+            loss += ops.sum(used * weight * (target * ops.log(target / predicted) - target + predicted))
         return loss
 
-
-def ensemble(boxes: Boxes, example: list[np.ndarray]) -> keras.Model:
-    """The members' mean, for inputs shaped like `example` but for the number of windows."""
-    inputs = [
-        keras.Input(v.shape[1:], dtype=str(v.dtype), name=f"input{place}") for place, v in enumerate(example)
-    ]
-    return keras.Model(inputs, ops.mean(boxes(inputs), 0))
+    def ensemble(self, example: list[np.ndarray]) -> keras.Model:
+        """The members' mean, for inputs shaped like `example` but for the number of windows."""
+        inputs = [
+            keras.Input(v.shape[1:], dtype=str(v.dtype), name=f"input{place}")
+            for place, v in enumerate(example)
+        ]
+        weights = inputs[1][:, NO_WEATHER:] * self.blind_weights + self.sighted
+        return keras.Model(inputs, ops.sum(self.boxes(inputs) * weights, 0) / ops.sum(weights, 0))
 
 
 def export(network: keras.Model, path: Path) -> None:

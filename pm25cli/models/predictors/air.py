@@ -1,0 +1,70 @@
+"""Predictors from the air up to the issue time. `history` is `Windows.air` at every lag under `HISTORY`."""
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, filled, known_mean
+from pm25cli.features.regions import OWN, REGION
+from pm25cli.features.windows import Windows
+from pm25cli.models.predictors.calendar import DAY, fade
+
+HISTORY = 336
+# Long means are taken over a stride that visits every hour of the day.
+FORTNIGHT = np.arange(0, HISTORY, 7)
+RECENT = np.r_[0:7, 7:25:2, 25:49:5]
+
+
+def recent_air(history: FloatArray, levels: FloatArray, start: FloatArray) -> list[FloatArray]:
+    """Square roots of concentrations, here and in the region: levels, recent changes and longer means."""
+    recent, fortnight = (np.sqrt(history[:, lags] / levels[:, None, None]) for lags in (RECENT, FORTNIGHT))
+    now, long_mean = filled(recent[:, 0], filled(recent[:, 1], recent[:, 2])), known_mean(fortnight, 1)
+    now[:, OWN, 0] = np.sqrt(start)
+    means = [known_mean(recent[:, : RECENT.searchsorted(hours)], 1) for hours in (12, 48)]
+    # The gases drift in their own ways over the years, so only their departures from the fortnight count.
+    usual = long_mean + 0.05
+    usual[..., 0] = 1
+    five_days = known_mean(fortnight[:, : FORTNIGHT.searchsorted(120), :, 0], 1)
+    columns = [
+        *(2 * (values / usual - 1) for values in (now, *means)),
+        *(3 * (now - recent[:, lag]) for lag in (1, 3)),
+        *(3 * (now - recent[:, lag])[..., 0] for lag in (2, 6)),
+        *(2 * (values - 1) for values in (five_days, long_mean[..., 0])),
+        18 * (recent[:, 0] - recent[:, 1])[..., 0].clip(-0.1, 0.1),
+        np.isnan(now).mean(-1),
+    ]
+    return [column.reshape(len(history), -1) for column in columns]
+
+
+def rhythm(windows: Windows, history: FloatArray, level: FloatArray) -> tuple[list[FloatArray], FloatArray]:
+    """By lead, PM2.5's daily course over the fortnight and yesterday; and where it stands in its episode."""
+    roots = np.sqrt(history[..., 0].swapaxes(1, 2) / level[:, None, None], order="C")
+    days = roots.reshape(len(windows), 2, -1, DAY)
+    courses = days - known_mean(days, 3)[..., None]
+    same_hour = -np.arange(windows.horizon + 1) % DAY
+    usual, yesterday = (v[..., same_hour].swapaxes(1, 2) for v in (known_mean(courses, 2), courses[:, :, 0]))
+    hourly = [8 * usual, 8 * (usual - usual[:, :1]) * fade(windows, DAY), 3 * yesterday * fade(windows, 48)]
+
+    region = filled(roots[:, REGION, : 3 * DAY], roots[:, OWN, : 3 * DAY])
+    ends = [end.reduce(region[:, :hours], 1) for end in (np.fmax, np.fmin) for hours in (12, 24, 72)]
+    return hourly, 2 * (region[:, :1] - np.column_stack([*ends, region[:, [12, 24, 48]]]))
+
+
+def neighbours(
+    windows: Windows, level: FloatArray, start: FloatArray, wind: FloatArray
+) -> tuple[list[FloatArray], FloatArray]:
+    """How the air nearby and upwind differs from here, and its slope (east, north) across the region."""
+    roots = np.sqrt(windows.neighbour_pm25([0, 1, 3]) / level[:, None, None])
+    excess, change = roots[..., :1] - np.sqrt(start)[:, None, None], roots[..., :1] - roots[..., 1:]
+    offsets = windows.panel.regions.offsets_km[windows.stations]
+    bearing = offsets / (np.linalg.norm(offsets, axis=-1, keepdims=True) + 2)
+    upwind = np.exp(-2 * (bearing * np.tanh(wind)[:, None]).sum(-1)) * np.sqrt(windows.nearness)
+    signals = np.concatenate([excess, change], -1)
+    centred = signals - known_mean(signals, 1)[:, None]
+    slopes = 8 * filled(known_mean(centred[..., None] * bearing[:, :, None], 1))
+    columns = [
+        *(4 * known_mean(signals, 1, weights[..., None]) for weights in (windows.nearness, upwind)),
+        2 * np.fmax.reduce(excess, 1),
+        2 * np.fmin.reduce(excess, 1),
+        3 * np.fmin.reduce(change[..., 0], 1),
+        slopes.reshape(len(windows), -1),
+    ]
+    return columns, slopes[:, 0]
