@@ -8,7 +8,10 @@ from pm25cli.domain.arrays import FloatArray, IntArray, filled, quotient
 
 SEASONS = 24
 YEAR_HOURS = 365.2422 * 24
-SMOOTHING_SEASONS = 1.2
+_APART = abs((np.arange(SEASONS)[:, None] - np.arange(SEASONS) + SEASONS // 2) % SEASONS - SEASONS // 2)
+_KERNEL = np.exp(-0.5 * (_APART / 1.2) ** 2) + 1e-3 * 0.5**_APART
+SMOOTHING = (_KERNEL / _KERNEL.sum(1, keepdims=True)).astype(np.float32)
+"""How much each half month counts towards each one's normal."""
 
 
 def year_share(hours: IntArray) -> FloatArray:
@@ -31,11 +34,7 @@ class Normals:
             season = int(_season(np.array(start)))
             total[season, :, first - start : stop - start] += filled(day)
             count[season, :, first - start : stop - start] += ~np.isnan(day)
-        apart = abs(
-            (np.arange(SEASONS)[:, None] - np.arange(SEASONS) + SEASONS // 2) % SEASONS - SEASONS // 2
-        )
-        kernel = (np.exp(-0.5 * (apart / SMOOTHING_SEASONS) ** 2) + 1e-3 * 0.5**apart).astype(np.float32)
-        table = quotient(np.tensordot(kernel, total, 1), np.tensordot(kernel, count, 1))
+        table = quotient(np.tensordot(SMOOTHING, total, 1), np.tensordot(SMOOTHING, count, 1))
         return cls(np.ascontiguousarray(table.swapaxes(0, 1)))
 
     def at(self, stations: IntArray, hours: IntArray) -> FloatArray:

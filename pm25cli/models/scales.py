@@ -14,7 +14,7 @@ from pm25cli.domain.festivals import days_off, firework_nights
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import EPOCH_DAY
 from pm25cli.features.examples import Examples
-from pm25cli.features.normals import SEASONS, Normals, year_share
+from pm25cli.features.normals import SEASONS, SMOOTHING, Normals, year_share
 from pm25cli.features.panel import OWN, REGION, Panel, month_numbers
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import load_arrays, save_arrays
@@ -110,10 +110,15 @@ class Scales:
             weather = self.standard_weather(panel.known(panel.weather)[stations, :, REGION], panel)
             parts.append(Normals.fit(weather, panel.hours).table)
         table = filled(np.concatenate(parts))
-        yearly = _waves((np.arange(SEASONS) + 0.5) / SEASONS, YEARLY_WAVES)
-        daily = _waves(np.arange(24) / 24, DAILY_WAVES)
-        normals = np.einsum("ys,dh,nshv->nydv", *map(np.linalg.pinv, (yearly, daily)), table, optimize=True)
-        spread = np.sqrt(np.maximum(1 - table.var((0, 1, 2), np.float64), 0.05)).astype(np.float32)
+        yearly, daily = (
+            _waves((np.arange(SEASONS) + 0.5) / SEASONS, YEARLY_WAVES),
+            _waves(np.arange(24) / 24, DAILY_WAVES),
+        )
+        # The table's smoothing has flattened the yearly waves, so they are fitted as smoothed.
+        inverses = map(np.linalg.pinv, (SMOOTHING @ yearly, daily))
+        normals = np.einsum("ys,dh,nshv->nydv", *inverses, table, optimize=True)
+        usual = np.einsum("sy,hd,nydv->nshv", yearly, daily, normals, optimize=True)
+        spread = np.sqrt(np.maximum(1 - usual.var((0, 1, 2), np.float64), 0.05)).astype(np.float32)
         return replace(self, weather_normals=normals, anomaly_spread=spread)
 
     def save(self, folder: Path) -> None:

@@ -79,6 +79,9 @@ class Boxes(keras.layers.Layer):
         self.gates = MemberDense(members, 3 * boxes, 0.2)
         self.seeds = keras.random.SeedGenerator()
 
+    def build(self, shapes: Any) -> None:
+        """The dense layers build themselves on the first call. Without this, loading warns."""
+
     def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
         hourly, context, start, station = inputs
         members, steps = self.members, hourly.shape[1] - 1
