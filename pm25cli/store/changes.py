@@ -49,7 +49,10 @@ def merge(
 ) -> tuple[pd.DataFrame, Changes]:
     """Apply each (rows, whether their gaps withdraw) in turn. The result is sorted by time and station."""
     tables = [stored, *(table for table, _ in updates)]
-    codes, stations = pd.factorize(pd.concat([table["station"].astype(str) for table in tables]), sort=True)
+    # Only the distinct ids are spelt out, not every row's.
+    named = [pd.factorize(table["station"]) for table in tables]
+    stations = pd.Index(sorted({str(name) for _, names in named for name in names.tolist()}), str)
+    codes = np.concatenate([stations.get_indexer(names.astype(str))[rows] for rows, names in named])
     stamps = np.concatenate([seconds(table["time"]) for table in tables])
     keys, rows = np.unique(stamps * len(stations) + codes, return_inverse=True)
     stored_rows, *update_rows = np.split(rows, np.cumsum([len(table) for table in tables[:-1]]))
