@@ -110,14 +110,11 @@ class Scales:
             weather = self.standard_weather(panel.known(panel.weather)[stations, :, REGION], panel)
             parts.append(Normals.fit(weather, panel.hours).table)
         table = filled(np.concatenate(parts))
-        yearly, daily = (
-            _waves((np.arange(SEASONS) + 0.5) / SEASONS, YEARLY_WAVES),
-            _waves(np.arange(24) / 24, DAILY_WAVES),
-        )
+        yearly = _waves((np.arange(SEASONS) + 0.5) / SEASONS, YEARLY_WAVES)
         # The table's smoothing has flattened the yearly waves, so they are fitted as smoothed.
-        inverses = map(np.linalg.pinv, (SMOOTHING @ yearly, daily))
+        inverses = map(np.linalg.pinv, (SMOOTHING @ yearly, BY_HOUR))
         normals = np.einsum("ys,dh,nshv->nydv", *inverses, table, optimize=True)
-        usual = np.einsum("sy,hd,nydv->nshv", yearly, daily, normals, optimize=True)
+        usual = np.einsum("sy,hd,nydv->nshv", yearly, BY_HOUR, normals, optimize=True)
         spread = np.sqrt(np.maximum(1 - usual.var((0, 1, 2), np.float64), 0.05)).astype(np.float32)
         return replace(self, weather_normals=normals, anomaly_spread=spread)
 
@@ -135,7 +132,7 @@ class Scales:
         """The region's standard weather for the season and the hour, shaped (window, lag, variable)."""
         normals = self.tables(windows.panel).weather_normals[windows.stations]
         today = np.einsum("wy,wydv->wdv", _waves(year_share(windows.issues), YEARLY_WAVES), normals)
-        return _waves(np.arange(24) / 24, DAILY_WAVES)[(windows.issues[:, None] - lags) % 24] @ today
+        return BY_HOUR[(windows.issues[:, None] - lags) % 24] @ today
 
     def tables(self, panel: Panel) -> Tables:
         """Worked out once for a network. Done for every batch, the cost would grow with its square."""
@@ -167,6 +164,9 @@ def _waves(turns: FloatArray, count: int) -> FloatArray:
     """A constant and the first harmonics, along a new last axis."""
     angles = 2 * np.pi * turns[:, None] * np.arange(1, count + 1)
     return np.column_stack([np.ones(len(turns)), np.sin(angles), np.cos(angles)]).astype(np.float32)
+
+
+BY_HOUR = _waves(np.arange(24) / 24, DAILY_WAVES)
 
 
 def _numbers(days: list[date]) -> IntArray:

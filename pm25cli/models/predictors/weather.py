@@ -52,7 +52,7 @@ def hourly_weather(windows: Windows, scales: Scales) -> tuple[list[FloatArray], 
         wind = filled(np.stack([absolute["wind_u"], absolute["wind_v"]], -1))
     if scales.edition > 1:
         # Left to itself, a model believes the details of a run's last days too readily.
-        details = [values * trust**2 for values in (*details, *_effects(names, region, absolute))]
+        details = [values * trust**2 for values in (*details, *_effects(names, now, mean, absolute))]
     absent, doubt = gaps[:, DAY:] * np.sign(trust), 2 * np.sqrt(1 - trust**2) * (trust > 0)
     return [level * (1 + relative), *details, absent, trust, doubt], wind
 
@@ -69,9 +69,11 @@ class _RunningMean:
         return quotient(*(sums.take(last, 1) - sums.take(first, 1) for sums in (self.totals, self.counts)))
 
 
-def _effects(names: tuple[str, ...], region: FloatArray, absolute: dict[str, FloatArray]) -> list[FloatArray]:
+def _effects(
+    names: tuple[str, ...], region: FloatArray, mean: _RunningMean, absolute: dict[str, FloatArray]
+) -> list[FloatArray]:
     """The curves by which weather acts on particles, which a few years are too short to learn well."""
-    now, effects = dict(zip(names, np.moveaxis(region[:, DAY:], -1, 0), strict=True)), []
+    now, effects = dict(zip(names, np.moveaxis(region, -1, 0), strict=True)), []
     if "dew_point" in now:  # Water vapour.
         effects.append(np.exp(np.minimum(now["dew_point"], 2)) - 1)
     if "relative_humidity" in now:  # Particles swell near saturation.
@@ -82,7 +84,7 @@ def _effects(names: tuple[str, ...], region: FloatArray, absolute: dict[str, Flo
         effects += [abs(absolute[name]) - 0.7 for name in ("wind_u", "wind_v")]
         effects.append(np.hypot(absolute["wind_u"], absolute["wind_v"]) - absolute["wind_speed"] + 0.5)
     if "temperature" in now:  # The daily swing stands in for clear skies and inversions at night.
-        swing = now["temperature"] - _RunningMean(region[..., [names.index("temperature")]])(13, 12)[..., 0]
+        swing = now["temperature"] - mean(13, 12)[..., names.index("temperature")]
         sizes = np.pad(abs(swing)[..., None], [(0, 0), (DAY, 0), (0, 0)], constant_values=np.nan)
         effects += [4 * swing, 6 * _RunningMean(sizes)(13, 12)[..., 0] - 1.5]
     return [effect[..., None] for effect in effects]
