@@ -38,20 +38,28 @@ class Regions:
         east = ((east + 180) % 360 - 180) * np.cos(np.deg2rad(here[..., 0]))
         return (EARTH_RADIUS_KM * np.deg2rad(np.stack([east, north], -1))).astype(np.float32)
 
+    @cached_property
+    def members(self) -> IntArray:
+        """Each station, followed by its neighbours."""
+        return np.column_stack([np.arange(len(self.neighbours)), self.neighbours])
+
+    @cached_property
+    def layout(self) -> FloatArray:
+        """(station, member, 2): east and north of the region's middle, in units of its spread."""
+        offsets = np.pad(self.offsets_km, [(0, 0), (1, 0), (0, 0)])
+        offsets[self.members == NOBODY] = np.nan
+        offsets -= known_mean(offsets, 1)[:, None]
+        return filled(offsets) / (np.sqrt(known_mean(offsets**2, 1))[:, None] + 1)
+
     def add_means(self, values: FloatArray, including_itself: bool) -> None:
         """In (station, hour, scope, ...), fill the other scopes from `OWN`.
 
         `EAST` and `NORTH` are means that lean that way. Against the plain mean, they show a front or a
         mountain wind crossing the region.
         """
-        members = np.column_stack([np.arange(len(values)), self.neighbours])
-        offsets = np.pad(self.offsets_km, [(0, 0), (1, 0), (0, 0)])
-        offsets[members == NOBODY] = np.nan
-        offsets -= known_mean(offsets, 1)[:, None]
-        leaning = 1 + np.tanh(filled(offsets) / (np.sqrt(known_mean(offsets**2, 1))[:, None] + 1))
-        weights = np.pad(leaning, [(0, 0), (0, 0), (1, 0)], constant_values=1).swapaxes(1, 2)
+        weights = np.pad(1 + np.tanh(self.layout), [(0, 0), (0, 0), (1, 0)], constant_values=1).swapaxes(1, 2)
         weights[..., 0] *= including_itself
-        _add_means(values, members, weights[:, : values.shape[2] - 1])
+        _add_means(values, self.members, weights[:, : values.shape[2] - 1])
 
 
 def _add_means(values: FloatArray, members: IntArray, weights: FloatArray) -> None:

@@ -81,6 +81,11 @@ class Windows:
     def future(self) -> Future:
         return self.ahead(self)
 
+    @property
+    def without_weather(self) -> BoolArray:
+        """Which windows have none for any hour ahead."""
+        return np.asarray((self.future.trust == 0).all(1))
+
     def air(self, lags: Lags) -> FloatArray:
         """Pollutants shaped (window, lag, 2, pollutant): the station's, and its neighbours' mean."""
         lags, panel = np.asarray(lags), self.panel
@@ -91,20 +96,15 @@ class Windows:
             air[lags[:, None] < self.silence[:, None]] = np.nan
         return air
 
-    def neighbour_pm25(self, lags: Lags) -> FloatArray:
-        """Shaped (window, neighbour, lag), nearest first."""
+    def neighbour_air(self, lags: Lags) -> FloatArray:
+        """Shaped (window, neighbour, lag, pollutant), nearest first."""
         lags, panel = np.asarray(lags), self.panel
-        where = (panel.regions.neighbours[self.stations, :, None], self.issues[:, None, None] - lags)
-        settled, fresh = (
-            panel.take(panel.air, *where)[..., OWN, 0],
-            panel.take(panel.first_seen, *where)[..., OWN],
-        )
-        pm25 = np.where(lags == 0, fresh, settled)
-        return (
-            pm25
-            if self.silence is None
-            else np.where(lags < self.silence[:, REGION, None, None], np.nan, pm25)
-        )
+        neighbours, issues = panel.regions.neighbours[self.stations], self.issues[:, None]
+        air = panel.take(panel.air, neighbours[..., None], issues[..., None] - lags)[..., OWN, :]
+        air[:, :, lags == 0, 0] = panel.take(panel.first_seen, neighbours, issues)[..., OWN, None]
+        if self.silence is not None:
+            air.swapaxes(1, 2)[lags < self.silence[:, REGION, None]] = np.nan
+        return air
 
     def weather(self, lags: Lags) -> FloatArray:
         """Past weather shaped (window, lag, scope, variable)."""
@@ -143,7 +143,7 @@ class Windows:
         if len(rows := np.flatnonzero(np.isnan(own))):
             late = self[rows]
             series = late.air(np.arange(LATEST_WITHIN_HOURS))[..., 0]
-            near = known_mean(late.neighbour_pm25([0])[..., 0], 1, late.nearness)
+            near = known_mean(late.neighbour_air([0])[:, :, 0, 0], 1, late.nearness)
             series[:, 0, REGION] = filled(near, series[:, 0, REGION])
             gaps = np.isnan(series)
             ages = np.where(gaps.all(1), LATEST_WITHIN_HOURS, gaps.argmin(1))

@@ -85,7 +85,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
     def _rows(self, windows: Windows) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Predictors (window, lead, predictor), the first guess (window, lead), and the level (window, 1)."""
         given, leads = predictors(windows, self.scales), np.arange(1, windows.horizon + 1, dtype=np.float32)
-        guess = OFFSET + 1 + (given.start[:, None] - 1) * np.exp(-leads / 30)
+        guess = OFFSET + 1 + (given.start[:, None] - 1) * np.exp(-leads / 30) + given.dust
         fixed = np.column_stack([given.context, given.start, given.station]).astype(np.float32)
         repeated = np.broadcast_to(fixed[:, None], (*guess.shape, fixed.shape[1]))
         return (

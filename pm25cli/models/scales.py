@@ -20,7 +20,7 @@ from pm25cli.features.windows import Windows
 from pm25cli.models.base import load_arrays, save_arrays
 from pm25cli.models.stations import for_network, trained_rows
 
-EDITION = 2
+EDITION = 3
 YEARS_AHEAD = 15
 DRIFT_PRIOR_HOURS = 1000
 """Hours of assumed normality, so that one dirty month is not taken for a changed city."""

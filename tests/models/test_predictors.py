@@ -7,8 +7,10 @@ import pytest
 
 from pm25cli.domain.stations import Network
 from pm25cli.features.ahead import no_weather, observed_weather, trusted
-from pm25cli.models.predictors import HISTORY, NO_WEATHER, predictors
+from pm25cli.models.predictors import HISTORY, predictors
 from pm25cli.models.predictors.air import rhythm
+from pm25cli.models.predictors.dust import dust_share
+from pm25cli.models.predictors.region import pattern
 from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies
 from pm25cli.models.scales import Scales
 from pm25cli.training.examples import load_examples
@@ -76,25 +78,38 @@ def test_a_daily_peak_is_expected_at_the_same_hour_of_each_day_ahead(examples):
     assert np.flatnonzero(usual[0, :, 0] > 0).tolist() == [19, 43]
 
 
-def test_blind_members_learn_and_speak_only_where_there_is_no_weather(examples, scales):
-    from pm25cli.models.backend import keras
-    from pm25cli.models.boxnet.network import Boxes, Trainer
+def test_a_slope_points_to_the_dirtier_side_whatever_each_stations_level(examples, scales):
+    windows = examples.windows(examples.issues[-1:], 1, no_weather)[:1]
+    regions, levels = examples.panel.regions, scales.levels
+    members = regions.members[0][regions.members[0] >= 0]
 
-    *inputs, _ = predictors(examples.draw(np.random.default_rng(0), 40, 6, (0.5, 0, 0.5)), scales)
-    blind = inputs[1][:, NO_WEATHER] == 1
-    assert 5 < blind.sum() < 35
-    trainer = Trainer(Boxes(3, 4, 2, 3), blind=1, skipped_share=0)
-    mean, each = (
-        keras.ops.convert_to_numpy(run(inputs)) for run in (trainer.ensemble(inputs), trainer.boxes)
+    def slopes(north):
+        air = np.full((1, regions.members.shape[1], 2, levels.shape[1]), np.nan, np.float32)
+        latitudes = regions.positions[members, 0]
+        air[0, : len(members)] = (
+            levels[members] * np.where(latitudes == latitudes.max(), north, 1)[:, None]
+        )[:, None]
+        return pattern(windows, scales, air[:, 0, :, None], air[:, 1:], levels[:1, 0])[0].reshape(-1, 2)
+
+    np.testing.assert_allclose(slopes(1), 0, atol=1e-5)
+    assert (slopes(2)[:, 1] > 0.5).all() and (slopes(0.5)[:, 1] < -0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("here", "region", "usual_pm10", "share"),
+    [
+        ((300, 350), (300, 350), 80, 0),
+        ((199, 799), (50, 60), 80, 0.6),
+        ((199, np.nan), (199, 799), 80, 0.6),
+        ((100, 5000), (100, 5000), 80, 0.9),
+        ((199, 799), (199, 799), 300, 0),
+        ((199, np.nan), (199, np.nan), 80, 0),
+    ],
+    ids=["haze", "storm", "storm seen nearby", "gale", "a dusty place", "no PM10"],
+)
+def test_dust_is_the_part_of_a_reading_that_unusual_coarse_particles_explain(here, region, usual_pm10, share):
+    history, levels = (
+        np.tile(np.array([here, region], np.float32), (1, 3, 1, 1)),
+        np.array([[40, usual_pm10]]),
     )
-    sighted = each[:2].mean(0)
-    np.testing.assert_allclose(mean, np.where(blind[:, None], (sighted + each[2]) / 2, sighted), rtol=1e-5)
-
-    def loss(predicted):
-        ones = np.ones_like(mean)
-        return float(trainer.compute_loss([inputs], [(ones, ones)], [predicted]))
-
-    for rows, matters in ((blind, True), (~blind, False)):
-        wrong = each.copy()
-        wrong[2, rows] += 50
-        assert (loss(wrong) > loss(each)) == matters
+    assert dust_share(history, levels, ("pm25", "pm10")) == pytest.approx([share])

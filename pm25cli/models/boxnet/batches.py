@@ -1,6 +1,6 @@
 """Training batches: many windows of the first day, where skill lies, and a few of the whole horizon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,46 +16,54 @@ YEAR_NOISE = 1.0
 """Blurs the date, which with the weather would let the network recognise the days that it trains on."""
 FAR_WEATHER_SHARES = (0.35, 0.6, 0.05)
 """Days ahead, what is hard to learn is how much of a weather run to believe."""
+NO_WEATHER_SHARES = (0, 0, 1)
 
 
 @dataclass(frozen=True)
 class Group:
     horizon: int
     windows: int
+    """That one member sees in a step."""
     share: float
     weather: tuple[float, float, float] = WEATHER_SHARES
 
 
-def groups(horizon: int) -> list[Group]:
-    if horizon <= 24:
-        return [Group(horizon, 128, 1)]
-    return [Group(24, 72, 0.5), Group(horizon, min(72, 3400 // horizon), 0.5, FAR_WEATHER_SHARES)]
+def groups(horizon: int, blind: bool) -> list[Group]:
+    sighted = [Group(horizon, 128, 1)]
+    if horizon > 24:
+        sighted = [Group(24, 72, 0.5), Group(horizon, min(72, 3400 // horizon), 0.5, FAR_WEATHER_SHARES)]
+    if blind:
+        return [replace(group, windows=group.windows // 4, weather=NO_WEATHER_SHARES) for group in sighted]
+    return sighted
 
 
 def draw_batches(
     examples: Examples, scales: Scales, recipe: Recipe, horizon: int, count: int, seed: list[int]
 ) -> list[Any]:
-    """`count` of (inputs, (target, weight)), each a tuple over the groups. Drawing many at once is faster."""
+    """`count` of (inputs, (target, weight, dust)), each a tuple over the groups, with the lanes end to end.
+
+    Drawing many at once is faster. Lanes each pick from the same draw, which saves more.
+    """
     random, typical = np.random.default_rng(seed), np.nanmean(scales.levels[:, 0])
     inputs, targets = [], []
-    for group in groups(horizon):
-        windows = examples.draw(random, count * group.windows, group.horizon, group.weather)
-        hourly, context, start, station, level = predictors(windows, scales)
-        hourly[..., YEAR_WAVES] += YEAR_NOISE * scales.seasonal * random.normal(size=(len(windows), 1, 2))
-        station *= random.random(len(windows)) > UNKNOWN_STATION_SHARE
-        target = windows.target() / level[:, None]
+    for group in groups(horizon, recipe.blind):
+        used = count * group.windows
+        windows = examples.draw(random, used * (2 if recipe.blind else 1), group.horizon, group.weather)
+        given = predictors(windows, scales)
+        given.hourly[..., YEAR_WAVES] += (
+            YEAR_NOISE * scales.seasonal * random.normal(size=(len(windows), 1, 2))
+        )
+        given.station[random.random(len(windows)) < UNKNOWN_STATION_SHARE] = 0
+        level = given.level[:, None]
+        target = windows.target() / level
         by_lead = 1 + recipe.first_hour_weight * np.exp(-np.arange(group.horizon) / 2)
         # Weighting by level makes the loss the deviance in µg/m³, as scores are.
-        weight = (
-            ~np.isnan(target)
-            * by_lead
-            * level[:, None]
-            / typical
-            * group.share
-            / (group.windows * by_lead.sum())
-        )
-        inputs.append(zip(*(np.split(v, count) for v in (hourly, context, start, station)), strict=True))
-        targets.append(
-            zip(*(np.split(v, count) for v in (filled(target), weight.astype(np.float32))), strict=True)
-        )
+        weight = ~np.isnan(target) * by_lead * level / typical * group.share / (group.windows * by_lead.sum())
+        wanted = (filled(target), weight.astype(np.float32), given.dust)
+        steps: Any = [slice(first, first + group.windows) for first in range(0, used, group.windows)]
+        if recipe.blind:
+            picks = [random.permutation(len(windows))[:used].reshape(count, -1) for _ in range(recipe.lanes)]
+            given, steps = given.blind(), np.hstack(picks)
+        inputs.append([tuple(given.inputs(rows)) for rows in steps])
+        targets.append([tuple(values[rows] for values in wanted) for rows in steps])
     return list(zip(zip(*inputs, strict=True), zip(*targets, strict=True), strict=True))

@@ -1,13 +1,10 @@
 """The box model as a Keras network. Its members train side by side, along the first axis of every tensor."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pm25cli.models.backend import keras
-from pm25cli.models.predictors import NO_WEATHER
-from pm25cli.models.silence import silenced
 
 ops = keras.ops
 Tensor = Any
@@ -62,7 +59,10 @@ def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
 
 @keras.saving.register_keras_serializable("pm25")
 class Boxes(keras.layers.Layer):
-    """The fields of `Predictors` but `level`, to PM2.5 in units of that level: (member, window, lead)."""
+    """`Predictors.inputs` to PM2.5 in units of its level: (member, window, lead).
+
+    With as many `lanes` as members, the windows are cut into that many runs and each member gets one.
+    """
 
     def __init__(
         self, members: int, width: int, boxes: int, stations: int, dropout: float = 0, **options: Any
@@ -82,9 +82,9 @@ class Boxes(keras.layers.Layer):
     def build(self, shapes: Any) -> None:
         """The dense layers build themselves on the first call. Without this, loading warns."""
 
-    def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
-        hourly, context, start, station = inputs
-        members, steps = self.members, hourly.shape[1] - 1
+    def call(self, inputs: list[Tensor], training: bool = False, lanes: int = 1) -> Tensor:
+        hourly, context, start, station = (ops.reshape(v, (lanes, -1, *v.shape[1:])) for v in inputs)
+        members, steps = self.members, hourly.shape[2] - 1
         leads = np.arange(steps, dtype=np.float32)[:, None, None]
 
         def by_hour(values: Tensor) -> Tensor:
@@ -93,15 +93,15 @@ class Boxes(keras.layers.Layer):
         def dropped(values: Tensor, rate: float) -> Tensor:
             return keras.random.dropout(values, rate, seed=self.seeds) if training else values
 
-        place = ops.take(self.embedding, station, axis=1)
-        known = ops.concatenate([context, hourly[:, 0]], -1)[None] * np.ones((members, 1, 1), np.float32)
+        rows = station + self.embedding.shape[1] * np.arange(members, dtype=np.int32)[:, None]
+        place = ops.take(ops.reshape(self.embedding, (-1, EMBEDDING)), rows, axis=0)
+        known = ops.concatenate([context, hourly[:, :, 0]], -1) * np.ones((members, 1, 1), np.float32)
         state = ops.concatenate([dropped(known, self.dropout), place], -1)
         state = dropped(ops.silu(self.context[0](state)), 0.1)
         state = ops.silu(self.context[1](state))
 
-        hidden = by_hour(
-            self.hidden[0](ops.reshape(ops.transpose(hourly[:, 1:], (1, 0, 2)), (1, -1, hourly.shape[-1])))
-        )
+        ahead = ops.transpose(hourly[:, :, 1:], (0, 2, 1, 3))
+        hidden = by_hour(self.hidden[0](ops.reshape(ahead, (lanes, -1, hourly.shape[-1]))))
         hidden += self.lasting(place)[:, None] + self.fading(state)[:, None] * np.exp(-leads / 24)
         hidden = ops.silu(hidden)
         if training:  # A window loses the same units in all its hours.
@@ -111,7 +111,7 @@ class Boxes(keras.layers.Layer):
         stay, enter, seen = ops.split(gates, 3, -1)
 
         slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)
-        first = start[None, :, None] * _factor(self.first(state))
+        first = start[..., None] * _factor(self.first(state))
         decay, inflow = -ops.softplus(-2 * stay - slowness), ops.softplus(2 * enter) / (1 + np.exp(slowness))
         held = scan(
             *(ops.reshape(v, (members, n, -1)) for v, n in ((decay, steps), (inflow, steps), (first, 1)))
@@ -126,31 +126,23 @@ def _factor(values: Tensor) -> Tensor:
 
 
 class Trainer(keras.Model):
-    """Runs the boxes on several groups of windows, each of its own horizon, under one Poisson deviance.
+    """Runs the boxes on several groups of windows, each of its own horizon, under one Poisson deviance."""
 
-    The last `blind` members learn from windows without weather ahead, and make half the forecast in those.
-    """
-
-    def __init__(self, boxes: Boxes, blind: int, skipped_share: float) -> None:
+    def __init__(self, boxes: Boxes, lanes: int) -> None:
         super().__init__()
-        self.boxes, self.skipped_share, sighted = boxes, skipped_share, boxes.members - blind
-        self.sighted = (np.arange(boxes.members) < sighted).astype(np.float32)[:, None, None]
-        self.blind_weights = (1 - self.sighted) * sighted / max(blind, 1)
-        self.seeds, self.built = keras.random.SeedGenerator(), True
+        self.boxes, self.lanes, self.built = boxes, lanes, True
 
     def call(self, groups: Any, training: bool = False) -> Tensor:
-        return tuple(self.boxes(list(group), training=training) for group in groups)
+        return tuple(self.boxes(list(group), training=training, lanes=self.lanes) for group in groups)
 
     def compute_loss(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
     ) -> Tensor:
         loss = 0
-        for (_, context, *_), (target, weight), predicted in zip(x, y, y_pred, strict=True):
-            target, predicted = target + LOSS_OFFSET, predicted + LOSS_OFFSET
-            used = keras.random.dropout(
-                ops.maximum(self.sighted, context[:, NO_WEATHER:]), self.skipped_share, seed=self.seeds
-            )
-            loss += ops.sum(used * weight * (target * ops.log(target / predicted) - target + predicted))
+        for wanted, predicted in zip(y, y_pred, strict=True):
+            target, weight, dust = (ops.reshape(v, (self.lanes, -1, v.shape[1])) for v in wanted)
+            target, predicted = target + LOSS_OFFSET, predicted + dust + LOSS_OFFSET
+            loss += ops.sum(weight * (target * ops.log(target / predicted) - target + predicted))
         return loss
 
     def ensemble(self, example: list[np.ndarray]) -> keras.Model:
@@ -159,10 +151,4 @@ class Trainer(keras.Model):
             keras.Input(v.shape[1:], dtype=str(v.dtype), name=f"input{place}")
             for place, v in enumerate(example)
         ]
-        weights = inputs[1][:, NO_WEATHER:] * self.blind_weights + self.sighted
-        return keras.Model(inputs, ops.sum(self.boxes(inputs) * weights, 0) / ops.sum(weights, 0))
-
-
-def export(network: keras.Model, path: Path) -> None:
-    with silenced():
-        network.export(str(path), format="litert", verbose=False)
+        return keras.Model(inputs, ops.mean(self.boxes(inputs), 0))

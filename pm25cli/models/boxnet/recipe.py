@@ -1,33 +1,74 @@
-"""How long and how noisily `boxnet` trains, which depends on how much there is to learn."""
+"""Which networks `boxnet` trains, how long and how noisily. It depends on how much there is to learn."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
+from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 
 EPOCHS = (3, 120)
 
 
+class BoxNetOptions(Section):
+    epochs: int | None = Field(default=None, ge=1)
+    """Of 50 steps each. Unless set, it grows with the history and the network."""
+    members: int = Field(default=4, ge=1, le=64)
+    width: int = Field(default=32, ge=1, le=1024)
+    boxes: int = Field(default=8, ge=1, le=256)
+    learning_rate: float = Field(default=6e-3, gt=0)
+
+
 @dataclass(frozen=True)
 class Recipe:
+    blind: bool
+    """No weather ahead. Each member then has small batches of its own, so as not to learn days by heart."""
     epochs: int
+    members: int
+    width: int
+    boxes: int
+    learning_rate: float
     first_hour_weight: float
     """Errors in the first hours are small, and without a weight would hardly be fitted."""
     context_dropout: float
-    skipped_share: float
-    """Of each batch, by each member. Small batches of its own keep a member from learning days by heart."""
 
-    @classmethod
-    def of(cls, examples: Examples, horizon: int) -> "Recipe":
-        """A short history overfits sooner, and one without weather far sooner."""
-        years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
+    @property
+    def lanes(self) -> int:
+        """How many batches are trained on side by side."""
+        return self.members if self.blind else 1
 
-        def epochs(pace: int) -> int:
-            return int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
 
-        if not examples.panel.weather_names:
-            return cls(epochs(8), first_hour_weight=25, context_dropout=0.1, skipped_share=0.75)
-        return cls(
-            epochs(20 if horizon <= 24 else 30), first_hour_weight=10, context_dropout=0.25, skipped_share=0
-        )
+def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Recipe]:
+    """One that reads the weather ahead, if the history has any, and a blind one.
+
+    A short history overfits sooner, and one without weather far sooner.
+    """
+    years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
+    has_weather = bool(examples.panel.weather_names)
+
+    def epochs(pace: float) -> int:
+        pace *= 1 if horizon <= 24 else 1.5
+        return options.epochs or int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
+
+    sighted = Recipe(
+        blind=False,
+        epochs=epochs(20),
+        members=options.members,
+        width=options.width,
+        boxes=options.boxes,
+        learning_rate=options.learning_rate,
+        first_hour_weight=10,
+        context_dropout=0.25,
+    )
+    blind = Recipe(
+        blind=True,
+        epochs=epochs(14 if has_weather else 9),
+        members=2 * options.members,
+        width=2 * options.width,
+        boxes=options.boxes,
+        learning_rate=options.learning_rate / 1.5,
+        first_hour_weight=25,
+        context_dropout=0.1,
+    )
+    return [sighted, blind] if has_weather else [blind]

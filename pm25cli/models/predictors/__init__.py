@@ -10,15 +10,15 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled
 from pm25cli.features.windows import LATEST_WITHIN_HOURS, Windows
-from pm25cli.models.predictors.air import HISTORY, neighbours, recent_air, rhythm
+from pm25cli.models.predictors.air import HISTORY, mixing, recent_air, rhythm
 from pm25cli.models.predictors.calendar import DAY, calendar, fade
-from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies
+from pm25cli.models.predictors.dust import DECAY_HOURS, dust_share
+from pm25cli.models.predictors.region import LAGS, neighbours, pattern
+from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies, unrest
 from pm25cli.models.scales import Scales
 
 YEAR_WAVES = slice(-2, None)
 """The hourly predictors that give the time of year."""
-NO_WEATHER = -1
-"""The context predictor that is 1 when no hour ahead has weather."""
 
 
 class Predictors(NamedTuple):
@@ -27,31 +27,50 @@ class Predictors(NamedTuple):
     context: FloatArray
     """(window, predictor): the air up to the issue time."""
     start: FloatArray
-    """(window,): PM2.5 at the issue time, as a multiple of `level`."""
+    """(window,): PM2.5 at the issue time, less its dust, as a multiple of `level`."""
     station: IntArray
     """(window,): the place among the trained stations, counted from 1; 0 for any other."""
     level: FloatArray
     """(window,): the station's usual PM2.5 these days."""
+    dust: FloatArray
+    """(window, lead): what is left of the dust, as a multiple of `level`. A model forecasts the rest."""
+    weather_count: int
+    """How many of the hourly predictors, from the first on, are the weather's."""
+
+    def blind(self) -> "Predictors":
+        """Without the weather ahead. That of the issue hour joins the context."""
+        now, hourly = self.hourly[:, 0, : self.weather_count], self.hourly[..., self.weather_count :]
+        return self._replace(hourly=hourly, context=np.hstack([self.context, now]), weather_count=0)
+
+    def inputs(self, rows: slice | IntArray = slice(None)) -> list[np.ndarray]:
+        return [values[rows] for values in (self.hourly, self.context, self.start, self.station)]
 
 
 def predictors(windows: Windows, scales: Scales) -> Predictors:
     levels, latest, history = scales.current_levels(windows), windows.latest, windows.air(np.arange(HISTORY))
     level, faith = levels[:, 0], np.exp(-latest.age / DAY) * (latest.age < LATEST_WITHIN_HOURS)
     start = (faith * filled(latest.pm25 / level) + 1 - faith).astype(np.float32)
-    hourly, wind = hourly_weather(windows, scales)
-    around, slope = neighbours(windows, level, start, wind[:, 0])
-    hourly.append(np.tanh(wind @ slope[..., None]) * fade(windows, 8))
+    (weather, wind), nearby = hourly_weather(windows, scales), windows.neighbour_air(LAGS)
+    around, slope = neighbours(windows, nearby, level, start, wind[:, 0])
+    hourly = [*weather, np.tanh(wind @ slope[..., None]) * fade(windows, 8)]
     context = [*recent_air(history, levels, start), *around, faith, latest.from_neighbours]
+    dust, pollutants = np.zeros_like(start), windows.panel.pollutants
     if scales.edition > 1:
         course, episode = rhythm(windows, history, level)
         hourly += course
-        context += [episode, *recent_anomalies(windows, scales), (windows.future.trust == 0).all(1)]
+        context += [episode, *recent_anomalies(windows, scales), windows.without_weather]
+    if scales.edition > 2:
+        context += [*pattern(windows, scales, history, nearby, level), *mixing(history, pollutants)]
+        context += unrest(windows, scales)
+        dust = start * dust_share(history, levels, pollutants)
     return Predictors(
         _bounded(np.concatenate([*hourly, *calendar(windows, scales)], -1, dtype=np.float32)),
         _bounded(np.column_stack(context)),
-        start,
+        start - dust,
         (scales.tables(windows.panel).rows[windows.stations] + 1).astype(np.int32),
         level,
+        dust[:, None] * fade(windows, DECAY_HOURS)[1:, 0],
+        sum(values.shape[-1] for values in weather),
     )
 
 

@@ -43,28 +43,27 @@ def rhythm(windows: Windows, history: FloatArray, level: FloatArray) -> tuple[li
     usual, yesterday = (v[..., same_hour].swapaxes(1, 2) for v in (known_mean(courses, 2), courses[:, :, 0]))
     hourly = [8 * usual, 8 * (usual - usual[:, :1]) * fade(windows, DAY), 3 * yesterday * fade(windows, 48)]
 
-    region = filled(roots[:, REGION, : 3 * DAY], roots[:, OWN, : 3 * DAY])
+    region = _regional(roots[..., : 3 * DAY].swapaxes(1, 2))
     ends = [end.reduce(region[:, :hours], 1) for end in (np.fmax, np.fmin) for hours in (12, 24, 72)]
     return hourly, 2 * (region[:, :1] - np.column_stack([*ends, region[:, [12, 24, 48]]]))
 
 
-def neighbours(
-    windows: Windows, level: FloatArray, start: FloatArray, wind: FloatArray
-) -> tuple[list[FloatArray], FloatArray]:
-    """How the air nearby and upwind differs from here, and its slope (east, north) across the region."""
-    roots = np.sqrt(windows.neighbour_pm25([0, 1, 3]) / level[:, None, None])
-    excess, change = roots[..., :1] - np.sqrt(start)[:, None, None], roots[..., :1] - roots[..., 1:]
-    offsets = windows.panel.regions.offsets_km[windows.stations]
-    bearing = offsets / (np.linalg.norm(offsets, axis=-1, keepdims=True) + 2)
-    upwind = np.exp(-2 * (bearing * np.tanh(wind)[:, None]).sum(-1)) * np.sqrt(windows.nearness)
-    signals = np.concatenate([excess, change], -1)
-    centred = signals - known_mean(signals, 1)[:, None]
-    slopes = 8 * filled(known_mean(centred[..., None] * bearing[:, :, None], 1))
-    columns = [
-        *(4 * known_mean(signals, 1, weights[..., None]) for weights in (windows.nearness, upwind)),
-        2 * np.fmax.reduce(excess, 1),
-        2 * np.fmin.reduce(excess, 1),
-        3 * np.fmin.reduce(change[..., 0], 1),
-        slopes.reshape(len(windows), -1),
-    ]
-    return columns, slopes[:, 0]
+def mixing(history: FloatArray, pollutants: tuple[str, ...]) -> list[FloatArray]:
+    """Ozone and NO2 against the fortnight's same hours.
+
+    Their sum follows the photochemistry, and their ratio falls as the air near the ground stagnates.
+    """
+    if not {"o3", "no2"} <= set(pollutants):
+        return []
+    ozone, no2 = (_regional(history[..., pollutants.index(name)]) + 5 for name in ("o3", "no2"))
+    columns = []
+    for values in (3 * np.log(ozone + no2 - 5), 0.7 * np.log(ozone / no2)):
+        days = values.reshape(len(history), -1, DAY)
+        today = days[:, 0] - known_mean(days, 1)
+        now = filled(today[:, 0], today[:, 1])
+        columns += [now, known_mean(today[:, :6], 1), known_mean(today, 1), now - today[:, 3]]
+    return columns
+
+
+def _regional(values: FloatArray) -> FloatArray:
+    return filled(values[..., REGION], values[..., OWN])

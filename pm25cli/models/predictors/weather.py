@@ -103,3 +103,14 @@ def recent_anomalies(windows: Windows, scales: Scales) -> list[FloatArray]:
     means = quotient(spans @ filled(anomalies), spans @ (~np.isnan(anomalies)).astype(np.float32))
     trends = (means[:, 0:8:2] - means[:, 1:8:2]) * np.array([2, 1.5, 1, 1], np.float32)[:, None]
     return [values.reshape(len(windows), -1) for values in (means[:, 0], trends, means[:, 8:])]
+
+
+def unrest(windows: Windows, scales: Scales) -> list[FloatArray]:
+    """Signs of a front: recent slopes across the region, the last hour's step, and half a day's steps."""
+    if not windows.panel.weather_names:
+        return []
+    past = scales.standard_weather(windows.weather(np.arange(13)), windows.panel)
+    region = past[:, :, REGION]
+    slopes = [8 * known_mean(past[:, :6, scope] - region[:, :6], 1) for scope in (EAST, NORTH)]
+    steps = region[:, :-1] - region[:, 1:]
+    return [*slopes, 6 * steps[:, 0], 8 * known_mean(abs(steps), 1) - 1]

@@ -1,0 +1,82 @@
+"""What is particular to `boxnet`, on a simulated city."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pm25cli.domain.batch import Batch
+from pm25cli.features.ahead import no_weather, observed_weather
+from pm25cli.models.boxnet.batches import draw_batches
+from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
+from pm25cli.models.predictors import predictors
+from pm25cli.models.registry import create_model
+from pm25cli.training.examples import load_examples
+from tests.simulated import LAST, simulated_workspace
+
+OPTIONS = {"epochs": 2, "members": 1, "width": 8}
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    return load_examples(simulated_workspace(tmp_path_factory.mktemp("boxnet"))[0], 24)
+
+
+@pytest.fixture(scope="module")
+def model(examples):
+    model = create_model("boxnet", 24, OPTIONS)
+    model.fit(examples)
+    return model
+
+
+def test_the_blind_network_makes_half_the_forecast_of_exactly_the_windows_without_weather(
+    examples, model, tmp_path
+):
+    windows = examples.draw(np.random.default_rng(0), 40, 24, (0.5, 0, 0.5))
+    given, without = predictors(windows, model.scales), windows.without_weather
+    assert 5 < without.sum() < 35
+    sighted, blind = model.runs[0](given.inputs()), model.runs[1](given.blind().inputs())
+    haze = np.where(without[:, None], (sighted + blind) / 2, sighted)
+    model.save(tmp_path)
+    loaded = create_model("boxnet", 24, OPTIONS)
+    loaded.load(tmp_path)
+    np.testing.assert_allclose(loaded.predict(windows), (haze + given.dust) * given.level[:, None], rtol=1e-3)
+
+
+def test_the_weather_ahead_is_all_that_blinding_removes(examples, model):
+    told, untold = (
+        predictors(examples.windows(examples.issues[500:510], 24, ahead), model.scales)
+        for ahead in (observed_weather, no_weather)
+    )
+    assert not np.array_equal(told.hourly, untold.hourly)
+    # The first column left is the wind across the slope of PM2.5, which is zero without weather.
+    np.testing.assert_array_equal(told.blind().hourly[..., 1:], untold.blind().hourly[..., 1:])
+    assert not untold.blind().hourly[:, 1:, 0].any()
+
+
+def test_a_member_in_its_own_lane_computes_what_it_would_on_those_windows_alone(examples, model):
+    from pm25cli.models.backend import keras
+    from pm25cli.models.boxnet.network import Boxes
+
+    recipe = recipes(examples, 24, BoxNetOptions(members=1))[1]
+    inputs = list(draw_batches(examples, model.scales, recipe, 24, 1, [0])[0][0][0])
+    boxes = Boxes(2, 4, 2, len(examples.stations))
+    shared, apart = (keras.ops.convert_to_numpy(boxes(inputs, lanes=lanes)) for lanes in (1, 2))
+    np.testing.assert_allclose(apart, [shared[0, :32], shared[1, 32:]], rtol=1e-4)
+    assert not np.array_equal(inputs[2][:32], inputs[2][32:])
+
+
+@pytest.mark.parametrize("ahead", [no_weather, observed_weather])
+def test_a_dust_storm_passes_sooner_than_haze_of_the_same_weight(model, tmp_path, ahead):
+    forecasts = {}
+    for name, pm10 in (("haze", 450), ("dust", 2000)):
+        workspace, simulation = simulated_workspace(tmp_path / name)
+        readings = simulation.readings()
+        late = readings["time"] > pd.Timestamp(LAST, tz="Asia/Shanghai") - pd.Timedelta(hours=30)
+        workspace.series.write(
+            "import",
+            [Batch("hourly", readings[late].assign(pm25=400 + np.arange(late.sum()) % 7, pm10=pm10))],
+        )
+        examples = load_examples(workspace, 24)
+        forecasts[name] = model.predict(examples.windows(examples.issues[-24:-23], 24, ahead)).mean(0)
+    assert forecasts["dust"][0] > 280
+    assert forecasts["dust"][11] < 0.75 * forecasts["haze"][11]
