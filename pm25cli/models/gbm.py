@@ -1,6 +1,8 @@
 """`gbm`: one LightGBM model for all stations and leads, on the predictors that `boxnet` has."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -19,14 +21,44 @@ OFFSET = 0.25
 """Added to PM2.5, in units of the station's level, so that clean hours do not rule the deviance."""
 ROWS_A_DRAW = 4000
 LEAST_TREES = 60
+REACH_HOURS = 4
+"""The trees' correction grows with the lead on this time scale, so the first hours stay near the guess."""
+FIRST_HOUR_DRAWS = 6
+"""How many more rows the first hour gets than the last."""
 
 
 class GradientBoostingOptions(Section):
-    trees: int = Field(default=700, ge=1)
+    trees: int = Field(default=1500, ge=1)
     """The most that it may grow; validation picks how many."""
     rows: int = Field(default=240_000, ge=ROWS_A_DRAW)
     leaves: int = Field(default=48, ge=2)
     learning_rate: float = Field(default=0.04, gt=0)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows to fit to, under the Poisson deviance of `guess * exp(reach * trees)`."""
+
+    table: FloatArray
+    target: FloatArray
+    guess: FloatArray
+    reach: FloatArray
+    weight: FloatArray
+
+    def dataset(self, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        return lightgbm.Dataset(self.table, self.target, reference, params={"max_bin": 63})
+
+    def derivatives(self, trees: FloatArray, _: lightgbm.Dataset) -> tuple[FloatArray, FloatArray]:
+        mean, weight = self._mean(trees), self.weight * self.reach
+        return weight * (mean - self.target), weight * self.reach * mean
+
+    def deviance(self, trees: FloatArray, _: lightgbm.Dataset) -> tuple[str, float, bool]:
+        """Up to a constant."""
+        mean = self._mean(trees)
+        return "deviance", float(np.average(mean - self.target * np.log(mean), weights=self.weight)), False
+
+    def _mean(self, trees: FloatArray) -> FloatArray:
+        return self.guess * np.exp(self.reach * trees)
 
 
 class GradientBoosting(Model[GradientBoostingOptions]):
@@ -39,11 +71,12 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         options, random = self.options, np.random.default_rng(self.seed)
         self.scales = Scales.fit(examples)
         rows = min(options.rows, 6 * len(examples.issues) * len(examples.stations))
-        training = self._dataset(examples, random, rows)
-        checks = [self._dataset(validation, random, rows // 4, training)] if validation else []
+        fitted = self._draw(examples, random, rows)
+        held_out, training = validation and self._draw(validation, random, rows // 4), fitted.dataset()
         parameters = {
-            "objective": "poisson",
-            "poisson_max_delta_step": 0.1,
+            # LightGBM copies its parameters, and would copy every row along with a bound method.
+            "objective": lambda trees, data: fitted.derivatives(trees, data),
+            "metric": "none",
             "learning_rate": options.learning_rate,
             "num_leaves": options.leaves,
             "min_data_in_leaf": 100,
@@ -56,12 +89,13 @@ class GradientBoosting(Model[GradientBoostingOptions]):
             "verbose": -1,
         }
         with progress("Training gbm", options.trees) as advance:
-            callbacks = [
-                lambda _: advance(1),
-                *([lightgbm.early_stopping(80, verbose=False)] if checks else []),
-            ]
-            self.booster = lightgbm.train(parameters, training, options.trees, checks, callbacks=callbacks)  # type: ignore[arg-type]
-        if checks:
+            callbacks: list[Any] = [lambda _: advance(1)]
+            checks: dict[str, Any] = {}
+            if held_out:
+                callbacks.append(lightgbm.early_stopping(80, verbose=False))
+                checks = {"valid_sets": [held_out.dataset(training)], "feval": held_out.deviance}
+            self.booster = lightgbm.train(parameters, training, options.trees, callbacks=callbacks, **checks)
+        if held_out:
             # The refit has more data, and so bears more trees.
             trees = min(options.trees, max(LEAST_TREES, round(1.2 * self.booster.best_iteration)))
             self.options = options.model_copy(update={"trees": trees})
@@ -70,8 +104,10 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         parts = []
         for part in windows.parts(1 + 50_000 // windows.horizon):
             table, guess, level = self._rows(part)
-            correction = np.exp(self.booster.predict(table.reshape(guess.size, -1), raw_score=True))
-            parts.append(np.maximum(guess * correction.reshape(guess.shape) - OFFSET, 0) * level)
+            trees = np.reshape(
+                self.booster.predict(table.reshape(guess.size, -1), raw_score=True), guess.shape
+            )
+            parts.append(np.maximum(guess * np.exp(self._reach(part.horizon) * trees) - OFFSET, 0) * level)
         return np.concatenate(parts).astype(np.float32)
 
     def save(self, folder: Path) -> None:
@@ -94,23 +130,25 @@ class GradientBoosting(Model[GradientBoostingOptions]):
             given.level[:, None],
         )
 
-    def _dataset(
-        self,
-        examples: Examples,
-        random: np.random.Generator,
-        rows: int,
-        reference: lightgbm.Dataset | None = None,
-    ) -> lightgbm.Dataset:
+    def _reach(self, horizon: int) -> FloatArray:
+        """By lead. Trees grown on earlier editions of the predictors count in full from the start."""
+        held_back = np.exp(-np.arange(1, horizon + 1) / REACH_HOURS)
+        return 1 - held_back if self.scales.edition > 2 else np.ones(horizon)
+
+    def _draw(self, examples: Examples, random: np.random.Generator, rows: int) -> Rows:
         """A few leads from each of many windows; every other draw is of the first day alone."""
-        parts = []
+        parts, typical = [], np.nanmean(self.scales.levels[:, 0])
         for draw in range(max(2, rows // ROWS_A_DRAW)):
             horizon = self.horizon if draw % 2 else min(24, self.horizon)
-            leads = max(1, horizon // 5)
+            leads, odds = max(1, horizon // 5), 1 + FIRST_HOUR_DRAWS * np.exp(-np.arange(horizon) / 2)
             windows = examples.draw(random, ROWS_A_DRAW // leads, horizon)
             table, guess, level = self._rows(windows)
-            target = windows.target() / level + OFFSET
-            kept = ~np.isnan(target) & (random.random(target.shape) < leads / horizon)
-            parts.append((table[kept], target[kept], np.log(guess[kept]), (level + 0 * guess)[kept]))
-        table, target, start, weight = map(np.concatenate, zip(*parts, strict=True))
-        weight /= np.nanmean(self.scales.levels[:, 0])
-        return lightgbm.Dataset(table, target, reference, weight, init_score=start, params={"max_bin": 63})
+            target, reach = (
+                windows.target() / level + OFFSET,
+                np.broadcast_to(self._reach(horizon), guess.shape),
+            )
+            # The weight gives the first hours back the say that their short reach takes.
+            weight = level / typical / reach**2
+            kept = ~np.isnan(target) & (random.random(target.shape) < leads * odds / odds.sum())
+            parts.append([values[kept] for values in (table, target, guess, reach, weight)])
+        return Rows(*map(np.concatenate, zip(*parts, strict=True)))
