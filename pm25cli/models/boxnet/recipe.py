@@ -1,6 +1,6 @@
 """Which networks `boxnet` trains, how long and how noisily. It depends on how much there is to learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
@@ -42,10 +42,9 @@ class Recipe:
 def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Recipe]:
     """One that reads the weather ahead, if the history has any, and a blind one.
 
-    A short history overfits sooner, and one without weather far sooner.
+    A short history overfits sooner, and a blind network far sooner.
     """
     years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
-    has_weather = bool(examples.panel.weather_names)
 
     def epochs(pace: float) -> int:
         pace *= 1 if horizon <= 24 else 1.5
@@ -61,14 +60,15 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         first_hour_weight=10,
         context_dropout=0.25,
     )
-    blind = Recipe(
+    blind = replace(
+        sighted,
         blind=True,
-        epochs=epochs(14 if has_weather else 9),
+        epochs=epochs(8),
         members=2 * options.members,
-        width=2 * options.width,
-        boxes=options.boxes,
-        learning_rate=options.learning_rate / 1.5,
         first_hour_weight=25,
         context_dropout=0.1,
     )
-    return [sighted, blind] if has_weather else [blind]
+    if examples.panel.weather_names:
+        return [sighted, blind]
+    # Without the past weather to recognise days by, there is room for a little more.
+    return [replace(blind, epochs=epochs(9), width=2 * blind.width, learning_rate=blind.learning_rate / 1.5)]
