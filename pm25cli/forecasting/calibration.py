@@ -21,6 +21,8 @@ LEAST_DAYS = 14
 """With fewer days of errors, the wide guess stands and forecasts are marked as not calibrated."""
 PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
+STRANGE_SEASON_PRIOR_DAYS = 10
+"""The same, for the errors of a trial in a season that it had not learned."""
 UNSEEN_SEASON_WIDENING = 0.2
 SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
@@ -70,8 +72,15 @@ class Calibration:
         return cls(list(levels), max(0.1 * mean, 0.01), 0, [0, 0, 0], [True] * 12, [])
 
     @classmethod
-    def fit(cls, levels: tuple[float, ...], mean: float, cases: Cases, measured: FloatArray) -> "Calibration":
-        """From flat cases and what was then measured. `mean` is the training period's PM2.5."""
+    def fit(
+        cls, levels: tuple[float, ...], mean: float, cases: Cases, measured: FloatArray, learns: bool = True
+    ) -> "Calibration":
+        """From flat cases and what was then measured. `mean` is the training period's PM2.5.
+
+        A trial that is validated on part of a year is mostly meeting a season that it never saw. The final
+        model has seen it, so the trial's bias must not move its quantiles. Nor, if the model `learns` how
+        far to follow the readings, must the trial's habit of following them too far or too little.
+        """
         wide = cls.wide(levels, mean)
         known = np.flatnonzero(~np.isnan(measured + cases.pm25))
         hours = cases.hour[known]
@@ -83,20 +92,17 @@ class Calibration:
         known = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
         cases, measured = cases.rows(known), measured[known]
         seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
+        prior_days = PRIOR_DAYS
         if not all(seasons):
-            cases = cases._replace(pm25=_unbiased(cases, measured))
+            cases = _unbiased(cases, measured)
+            if learns:
+                cases, prior_days = _unbiased(_rescaled(cases, measured), measured), STRANGE_SEASON_PRIOR_DAYS
         logs = np.log(cases.pm25 + wide.offset)
         low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
-        blank = cls(
-            wide.levels,
-            wide.offset,
-            float(logs.mean()),
-            [float(low), float(high), float(cases.lead.max())],
-            seasons,
-            [],
-        )
+        bounds = [float(low), float(high), float(cases.lead.max())]
+        blank = replace(wide, centre=float(logs.mean()), bounds=bounds, seasons=seasons)
         errors = (np.log(measured + wide.offset) - logs) / _spread(cases)
-        weights = _quantile_regression(blank._terms(cases), errors, blank.levels, PRIOR_DAYS / days)
+        weights = _quantile_regression(blank._terms(cases), errors, blank.levels, prior_days / days)
         return replace(blank, weights=weights.tolist())
 
     def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
@@ -143,18 +149,29 @@ def chance_above(
     return np.interp(score, SCORES, CHANCES)
 
 
-def _unbiased(cases: Cases, measured: FloatArray) -> FloatArray:
-    """The forecasts without their bias by lead and weather.
+def _groups(cases: Cases) -> IntArray:
+    """By lead and by kind of weather."""
+    leads = LEAD_KNOTS.searchsorted(np.log(cases.lead))
+    return np.asarray(3 * leads + np.ceil(cases.trust).astype(int) + (cases.trust == 1))
 
-    A trial that is validated on part of a year is mostly meeting a season that it never saw. The final
-    model has seen it, so that bias must not move its quantiles.
-    """
-    group = (
-        3 * LEAD_KNOTS.searchsorted(np.log(cases.lead))
-        + np.ceil(cases.trust).astype(int)
-        + (cases.trust == 1)
-    )
-    return cases.pm25 * ((np.bincount(group, measured) + 1) / (np.bincount(group, cases.pm25) + 1))[group]
+
+def _ratios(group: IntArray, above: FloatArray, below: FloatArray) -> FloatArray:
+    """For each case, the ratio of its group's sums."""
+    return ((np.bincount(group, above) + 1) / (np.bincount(group, below) + 1))[group]
+
+
+def _unbiased(cases: Cases, measured: FloatArray) -> Cases:
+    return cases._replace(pm25=cases.pm25 * _ratios(_groups(cases), measured, cases.pm25))
+
+
+def _rescaled(cases: Cases, measured: FloatArray) -> Cases:
+    """The forecasts drawn towards their group's mean, or from it, as the slope of the measurements asks."""
+    group = _groups(cases)
+    mean = _ratios(group, cases.pm25, np.ones(len(group)))
+    logs = np.log(cases.pm25 / mean + 0.05)
+    logs -= np.bincount(group, logs)[group] / np.bincount(group)[group]
+    slope = _ratios(group, logs * measured, logs * cases.pm25).clip(0.2, 2)
+    return cases._replace(pm25=mean * (cases.pm25 / mean) ** slope)
 
 
 def _score(level: float) -> float:

@@ -14,6 +14,7 @@ from pm25cli.features.examples import Examples
 from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration, Cases
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import Forecaster
+from pm25cli.models.registry import BASELINES
 from pm25cli.store.workspace import Workspace
 
 STATION_HOURS = 700_000
@@ -64,9 +65,16 @@ def validate(
     summary = (
         overall[["weather", "count", "rmse", "mae", "bias", "persistence_rmse"]].round(2).assign(**period)
     )
-    return _fit(HOURLY_LEVELS, mean, hourly), _fit(DAILY_LEVELS, mean, daily), summary.to_dict("records")
+    learns = trial.card.kind not in BASELINES
+    return (
+        _fit(HOURLY_LEVELS, mean, hourly, learns),
+        _fit(DAILY_LEVELS, mean, daily, learns),
+        summary.to_dict("records"),
+    )
 
 
-def _fit(levels: tuple[float, ...], mean: float, parts: list[tuple[Cases, FloatArray]]) -> Calibration:
+def _fit(
+    levels: tuple[float, ...], mean: float, parts: list[tuple[Cases, FloatArray]], learns: bool
+) -> Calibration:
     cases = Cases(*map(np.concatenate, zip(*(cases for cases, _ in parts), strict=True)))
-    return Calibration.fit(levels, mean, cases, np.concatenate([measured for _, measured in parts]))
+    return Calibration.fit(levels, mean, cases, np.concatenate([measured for _, measured in parts]), learns)

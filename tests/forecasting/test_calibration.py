@@ -44,6 +44,15 @@ def test_a_bias_seen_in_one_season_does_not_push_the_mean_out_of_its_interval():
     assert ((low < cases.pm25) & (cases.pm25 < high)).all()
 
 
+@pytest.mark.parametrize("learns", [True, False])
+def test_a_trial_that_exaggerated_in_one_season_flattens_only_a_baselines_quantiles(learns):
+    cases, truth = cases_and_truth(90, 0)
+    exaggerated = cases._replace(pm25=cases.pm25**2 / 55)
+    medians = Calibration.fit(HOURLY_LEVELS, 60, exaggerated, truth, learns).quantiles(cases)[:, 1]
+    slope = np.polyfit(np.log(cases.pm25), np.log(medians), 1)[0]
+    assert slope == pytest.approx(1 if learns else 0.5, abs=0.15)
+
+
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.floats(0, 5000), st.integers(1, 450), st.floats(0, 1), st.floats(0, 1), st.floats(0, 1))
 def test_quantiles_never_cross_or_go_negative(calibration, pm25, lead, trust, share, silence):
