@@ -24,7 +24,7 @@ LEAST_TREES = 60
 REACH_HOURS = 4
 """The trees' correction grows with the lead on this time scale, so the first hours stay near the guess."""
 FIRST_HOUR_DRAWS = 6
-"""How many more rows the first hour gets than the last."""
+"""The first hour gets this many extra rows for each that a late hour gets."""
 
 
 class GradientBoostingOptions(Section):

@@ -1,5 +1,7 @@
 """What is particular to `boxnet`, on a simulated city."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from pm25cli.models.registry import create_model
 from pm25cli.training.examples import load_examples
 from tests.simulated import LAST, simulated_workspace
 
-OPTIONS = {"epochs": 2, "members": 1, "width": 8}
+OPTIONS = {"epochs": 2, "members": 2, "width": 8}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,7 @@ def test_a_member_in_its_own_lane_computes_what_it_would_on_those_windows_alone(
     from pm25cli.models.backend import keras
     from pm25cli.models.boxnet.network import Boxes
 
-    recipe = recipes(examples, 24, BoxNetOptions(members=1))[1]
+    recipe = replace(recipes(examples, 24, BoxNetOptions())[1], members=2)
     inputs = list(draw_batches(examples, model.scales, recipe, 24, 1, [0])[0][0][0])
     boxes = Boxes(2, 4, 2, len(examples.stations))
     shared, apart = (keras.ops.convert_to_numpy(boxes(inputs, lanes=lanes)) for lanes in (1, 2))

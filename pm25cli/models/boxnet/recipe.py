@@ -40,7 +40,7 @@ class Recipe:
 
 
 def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Recipe]:
-    """One that reads the weather ahead, if the history has any, and a blind one.
+    """One that reads the weather ahead, if the history has any, and a blind one, unless one member is all.
 
     A short history overfits sooner, and a blind network far sooner.
     """
@@ -69,6 +69,6 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         context_dropout=0.1,
     )
     if examples.panel.weather_names:
-        return [sighted, blind]
+        return [sighted, blind] if options.members > 1 else [sighted]
     # Without the past weather to recognise days by, there is room for a little more.
     return [replace(blind, epochs=epochs(9), width=2 * blind.width, learning_rate=blind.learning_rate / 1.5)]
