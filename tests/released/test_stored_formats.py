@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pm25cli.models.boxnet.litert import litert
 from pm25cli.operations.status import status
 from pm25cli.store.workspace import Workspace
 
@@ -31,3 +32,15 @@ def test_every_saved_model_repeats_the_forecast_that_it_issued(released, pm25, t
 def test_every_stored_file_is_read_without_damage(released):
     document = status(released, check=True)
     assert document["exit_code"] != 1 and document["model"] and document["forecast"] and document["coverage"]
+
+
+def test_every_keras_network_loads_and_agrees_with_its_litert_copy(released):
+    from pm25cli.models.boxnet.network import keras
+
+    paths, random = sorted(released.models.glob("boxnet-*/*.keras")), np.random.default_rng(0)
+    assert paths
+    for path in paths:
+        network = keras.models.load_model(path)
+        inputs = [random.uniform(0, 2, (5, *given.shape[1:])).astype(given.dtype) for given in network.inputs]
+        expected = litert(path.with_suffix(".tflite"))(inputs)
+        np.testing.assert_allclose(network.predict_on_batch(inputs), expected, rtol=1e-3)
