@@ -4,7 +4,8 @@ Import `keras` from here, and only inside code that trains or that cannot predic
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from pm25cli.domain.errors import Pm25Error
@@ -52,13 +53,13 @@ def fit_network(
     """Fit a compiled network to `batch(0)`, `batch(1)`, ..., with `steps` of them an epoch.
 
     Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
-    shape: XLA compiles again for every other. With `at_once`, each call returns a list of that many.
+    shape, which the network is compiled for. With `at_once`, each call returns a list of that many.
     """
     batches = built_ahead(batch, range(-(-steps * epochs // (at_once or 1))))
     with progress(description, steps * epochs) as advance:
         report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
         return network.fit(
-            (one for several in batches for one in several) if at_once else batches,
+            _feed((one for several in batches for one in several) if at_once else batches),
             steps_per_epoch=steps,
             epochs=epochs,
             callbacks=[report, *callbacks],
@@ -66,3 +67,14 @@ def fit_network(
             verbose=0,
             **fit_options,
         )
+
+
+def _feed(batches: Iterator[Any]) -> Any:
+    """TensorFlow would tune its pipeline on a thread, and can wait up to a minute for that to end."""
+    if keras.backend.backend() != "tensorflow":
+        return batches
+    first, options = next(batches), tf.data.Options()
+    options.autotune.enabled = False
+    shapes = tf.nest.map_structure(lambda values: tf.TensorSpec(values.shape, values.dtype), first)
+    dataset = tf.data.Dataset.from_generator(lambda: chain([first], batches), output_signature=shapes)
+    return dataset.prefetch(2).with_options(options)
