@@ -82,3 +82,37 @@ def test_a_dust_storm_passes_sooner_than_haze_of_the_same_weight(model, tmp_path
         forecasts[name] = model.predict(examples.windows(examples.issues[-24:-23], 24, ahead)).mean(0)
     assert forecasts["dust"][0] > 280
     assert forecasts["dust"][11] < 0.75 * forecasts["haze"][11]
+
+
+@pytest.mark.parametrize(
+    ("design", "first_moves", "last_moves"),
+    [({}, True, True), ({"limit": 1.5}, False, False), ({"limit": 1.5, "shortcut": 8}, True, False)],
+)
+def test_past_the_limit_only_the_shortcut_answers_and_only_early(
+    examples, model, design, first_moves, last_moves
+):
+    from pm25cli.models.boxnet.network import Boxes, keras
+
+    keras.utils.set_random_seed(0)
+    given = predictors(examples.windows(examples.issues[500:510], 24, observed_weather), model.scales)
+    boxes = Boxes(8, 8, 1, len(examples.stations), **design)
+    signs = np.random.default_rng(0).choice([-1, 1], given.context.shape).astype(np.float32)
+    strong, extreme = (
+        keras.ops.convert_to_numpy(boxes(given._replace(context=size * signs).inputs())) for size in (5, 10)
+    )
+    moved = abs(np.log(extreme / strong)).mean((0, 1)) > 0.005
+    assert (moved[0], moved[-1]) == (first_moves, last_moves)
+
+
+@pytest.mark.parametrize("shape", [(3, 40, 12), (3, 12, 40)])
+def test_muon_steps_each_member_downhill_and_evenly_whatever_the_size_of_its_gradient(shape):
+    from pm25cli.models.boxnet.muon import Muon, keras
+
+    random = np.random.default_rng(0)
+    left, _, right = np.linalg.svd(random.normal(size=shape), full_matrices=False)
+    sizes = np.geomspace(1, 0.05, 12) * np.array([1e-4, 1, 1e3])[:, None]
+    gradient = keras.ops.convert_to_tensor((left * sizes[:, None]) @ right, "float32")
+    weights = keras.Variable(np.zeros(shape, np.float32))
+    Muon(1.0).apply([gradient], [weights])
+    steps = left.swapaxes(1, 2) @ -weights.numpy() @ right.swapaxes(1, 2) / (0.2 * 40**0.5)
+    np.testing.assert_allclose(steps, np.tile(np.eye(12), (3, 1, 1)), atol=0.35)

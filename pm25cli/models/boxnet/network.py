@@ -31,6 +31,22 @@ class MemberDense(keras.layers.Layer):
         return ops.matmul(values, self.kernel) + self.bias
 
 
+class Shortcut(keras.layers.Layer):
+    """From the context straight to the gates: a linear trend in what is seen, and a small hidden layer."""
+
+    def __init__(self, members: int, units: int, boxes: int) -> None:
+        super().__init__()
+        self.trend = MemberDense(members, 1, 0)
+        self.hidden, self.gates = MemberDense(members, units), MemberDense(members, 3 * boxes, 0.1)
+        self.seen = np.repeat(np.array([0, 0, 0.1], np.float32), boxes)
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        """The dense layers build themselves on the first call. Without this, loading warns."""
+
+    def call(self, known: Tensor) -> Tensor:
+        return self.trend(known) * self.seen + self.gates(ops.silu(self.hidden(known))) / 2
+
+
 def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
     """h[t] = exp(decay[t]) * h[t-1] + inflow[t] for (member, step, box), from `start`, (member, 1, box).
 
@@ -62,13 +78,27 @@ class Boxes(keras.layers.Layer):
     """`Predictors.inputs` to PM2.5 in units of its level: (member, window, lead).
 
     With as many `lanes` as members, the windows are cut into that many runs and each member gets one.
+
+    The context is eased into ±`limit`, so that an extreme is answered much as a strong signal is. If `bent`,
+    the size of each departure is read beside its value. A `shortcut` of that many units takes the context,
+    neither eased nor dropped, to the first hours, which have cases enough to need no such restraint.
     """
 
     def __init__(
-        self, members: int, width: int, boxes: int, stations: int, dropout: float = 0, **options: Any
+        self,
+        members: int,
+        width: int,
+        boxes: int,
+        stations: int,
+        dropout: float = 0,
+        limit: float | None = None,
+        bent: bool = False,
+        shortcut: int = 0,
+        **options: Any,
     ) -> None:
         super().__init__(**options)
         self.members, self.width, self.boxes, self.dropout = members, width, boxes, dropout
+        self.limit, self.bent = limit, bent
         start = keras.initializers.RandomNormal(0, 0.1)
         self.embedding = self.add_weight((members, stations + 1, EMBEDDING), start, name="embedding")
         self.context = [MemberDense(members, 2 * width), MemberDense(members, width)]
@@ -77,6 +107,7 @@ class Boxes(keras.layers.Layer):
         self.passing = MemberDense(members, 3 * boxes, 0.1)
         self.hidden = [MemberDense(members, width), MemberDense(members, width)]
         self.gates = MemberDense(members, 3 * boxes, 0.2)
+        self.shortcut = Shortcut(members, shortcut, boxes) if shortcut else None
         self.seeds = keras.random.SeedGenerator()
 
     def build(self, shapes: Any) -> None:
@@ -95,8 +126,11 @@ class Boxes(keras.layers.Layer):
 
         rows = station + self.embedding.shape[1] * np.arange(members, dtype=np.int32)[:, None]
         place = ops.take(ops.reshape(self.embedding, (-1, EMBEDDING)), rows, axis=0)
-        known = ops.concatenate([context, hourly[:, :, 0]], -1) * np.ones((members, 1, 1), np.float32)
-        state = ops.concatenate([dropped(known, self.dropout), place], -1)
+        eased = self.limit * ops.tanh(context / self.limit) if self.limit else context
+        kept = ops.concatenate([eased, hourly[:, :, 0]], -1) * np.ones((members, 1, 1), np.float32)
+        kept = dropped(kept, self.dropout)
+        sizes = [ops.sqrt(kept * kept + 0.25) - 0.9] if self.bent else []
+        state = ops.concatenate([kept, *sizes, place], -1)
         state = dropped(ops.silu(self.context[0](state)), 0.1)
         state = ops.silu(self.context[1](state))
 
@@ -108,6 +142,9 @@ class Boxes(keras.layers.Layer):
             hidden *= dropped(ops.ones_like(state), 0.15)[:, None]
         hidden = ops.silu(self.hidden[1](ops.reshape(hidden, (members, -1, self.width))))
         gates = by_hour(self.gates(hidden)) + self.passing(state)[:, None] * np.exp(-leads / 2)
+        if self.shortcut:
+            known = ops.concatenate([context, hourly[:, :, 0]], -1)
+            gates += self.shortcut(known)[:, None] * np.exp(-leads / 1.5)
         stay, enter, seen = ops.split(gates, 3, -1)
 
         slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)

@@ -32,6 +32,7 @@ class Recipe:
     first_hour_weight: float
     """Errors in the first hours are small, and without a weight would hardly be fitted."""
     context_dropout: float
+    bent: bool
 
     @property
     def lanes(self) -> int:
@@ -47,28 +48,29 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
 
     def epochs(pace: float) -> int:
-        pace *= 1 if horizon <= 24 else 1.5
         return options.epochs or int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
 
     sighted = Recipe(
         blind=False,
-        epochs=epochs(20),
+        epochs=epochs(20 if horizon <= 24 else 30),
         members=options.members,
         width=options.width,
         boxes=options.boxes,
-        learning_rate=options.learning_rate,
+        learning_rate=1.5 * options.learning_rate,
         first_hour_weight=10,
-        context_dropout=0.25,
+        context_dropout=0.4,
+        bent=True,
     )
     blind = replace(
         sighted,
         blind=True,
-        epochs=epochs(8),
+        epochs=epochs(14),
         members=2 * options.members,
+        learning_rate=options.learning_rate,
         first_hour_weight=25,
-        context_dropout=0.1,
     )
     if examples.panel.weather_names:
         return [sighted, blind] if options.members > 1 else [sighted]
-    # Without the past weather to recognise days by, there is room for a little more.
-    return [replace(blind, epochs=epochs(9), width=2 * blind.width, learning_rate=blind.learning_rate / 1.5)]
+    # Without the past weather to recognise days by, holding the later hours back is restraint enough.
+    plain = replace(blind, first_hour_weight=100, context_dropout=0.1, bent=False)
+    return [replace(plain, width=2 * plain.width, learning_rate=plain.learning_rate / 1.5)]

@@ -12,6 +12,7 @@ from pm25cli.features.examples import Examples
 from pm25cli.models.backend import DEVICE, fit_network, keras
 from pm25cli.models.boxnet.batches import draw_batches
 from pm25cli.models.boxnet.litert import litert
+from pm25cli.models.boxnet.muon import Muon
 from pm25cli.models.boxnet.network import Boxes, Trainer
 from pm25cli.models.boxnet.recipe import Recipe
 from pm25cli.models.scales import Scales
@@ -19,6 +20,8 @@ from pm25cli.models.silence import silenced
 
 STEPS_AN_EPOCH = 50
 WARM_UP_STEPS = 30
+CONTEXT_LIMIT = 1.5
+SHORTCUT_UNITS = 16
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
         return draw_batches(examples, scales, recipe, horizon, count, [seed, number])
 
     keras.utils.set_random_seed(seed)
-    boxes = Boxes(recipe.members, recipe.width, recipe.boxes, len(examples.stations), recipe.context_dropout)
+    sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
+    boxes = Boxes(*sizes, recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, SHORTCUT_UNITS)
     trainer, example = Trainer(boxes, recipe.lanes), list(batches(0, 1)[0][0][-1])
     network = trainer.ensemble(example)
     schedule = keras.optimizers.schedules.CosineDecay(
@@ -55,7 +59,7 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
         warmup_target=recipe.learning_rate,
         warmup_steps=WARM_UP_STEPS,
     )
-    optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.2, beta_2=0.99)
+    optimizer = (keras.optimizers.AdamW if recipe.blind else Muon)(schedule, weight_decay=0.2, beta_2=0.99)
     optimizer.exclude_from_weight_decay(var_names=["bias"])
     # On a processor, XLA takes longer to compile this network than it saves.
     trainer.compile(optimizer, jit_compile=DEVICE == "gpu" or keras.backend.backend() == "jax")
