@@ -9,6 +9,9 @@ from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 
 EPOCHS = (3, 120)
+AMPLE_YEARS = 0.9
+"""In a shorter history, the shortcut learns the first hours by heart from the past weather."""
+SHORTCUT_UNITS = 16
 
 
 class BoxNetOptions(Section):
@@ -33,6 +36,7 @@ class Recipe:
     """Errors in the first hours are small, and without a weight would hardly be fitted."""
     context_dropout: float
     bent: bool
+    shortcut: int
 
     @property
     def lanes(self) -> int:
@@ -46,25 +50,27 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     A short history overfits sooner, and a blind network far sooner.
     """
     years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
+    ample, far = years >= AMPLE_YEARS, horizon > 24
 
     def epochs(pace: float) -> int:
         return options.epochs or int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
 
     sighted = Recipe(
         blind=False,
-        epochs=epochs(20 if horizon <= 24 else 30),
+        epochs=epochs((32 if ample else 16) * (1.25 if far else 1)),
         members=options.members,
         width=options.width,
         boxes=options.boxes,
-        learning_rate=1.5 * options.learning_rate,
+        learning_rate=options.learning_rate * (1.5 if ample else 1),
         first_hour_weight=10,
-        context_dropout=0.4,
+        context_dropout=0.5,
         bent=True,
+        shortcut=SHORTCUT_UNITS if ample else 0,
     )
     blind = replace(
         sighted,
         blind=True,
-        epochs=epochs(14),
+        epochs=epochs((16 if far else 22) if ample else 9),
         members=2 * options.members,
         learning_rate=options.learning_rate,
         first_hour_weight=25,
@@ -72,5 +78,15 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     if examples.panel.weather_names:
         return [sighted, blind] if options.members > 1 else [sighted]
     # Without the past weather to recognise days by, holding the later hours back is restraint enough.
-    plain = replace(blind, first_hour_weight=100, context_dropout=0.1, bent=False)
-    return [replace(plain, width=2 * plain.width, learning_rate=plain.learning_rate / 1.5)]
+    return [
+        replace(
+            blind,
+            epochs=epochs(14),
+            width=2 * options.width,
+            learning_rate=options.learning_rate / 1.5,
+            first_hour_weight=100,
+            context_dropout=0.1,
+            bent=False,
+            shortcut=SHORTCUT_UNITS,
+        )
+    ]

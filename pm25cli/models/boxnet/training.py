@@ -21,7 +21,6 @@ from pm25cli.models.silence import silenced
 STEPS_AN_EPOCH = 50
 WARM_UP_STEPS = 30
 CONTEXT_LIMIT = 1.5
-SHORTCUT_UNITS = 16
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
 
     keras.utils.set_random_seed(seed)
     sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
-    boxes = Boxes(*sizes, recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, SHORTCUT_UNITS)
+    boxes = Boxes(*sizes, recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
     trainer, example = Trainer(boxes, recipe.lanes), list(batches(0, 1)[0][0][-1])
     network = trainer.ensemble(example)
     schedule = keras.optimizers.schedules.CosineDecay(
