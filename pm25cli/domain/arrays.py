@@ -1,5 +1,6 @@
 """Array types, and arithmetic that treats NaN as a gap."""
 
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,15 @@ def known_mean(
     """The mean of what is not a gap. Unlike `nanmean` it takes weights, and all gaps is no warning."""
     gaps = np.isnan(values)
     if isinstance(weights, float | int):
-        return quotient(np.where(gaps, 0, values).sum(axis), (~gaps).sum(axis, np.float32))
+        return quotient(_sum(np.where(gaps, 0, values), axis), _sum((~gaps).astype(np.float32), axis))
     counted = np.where(gaps, 0, weights)
-    return quotient((filled(values) * counted).sum(axis), counted.sum(axis))
+    return quotient(_sum(filled(values) * counted, axis), _sum(counted, axis))
+
+
+def _sum(values: FloatArray, axis: int | tuple[int, ...]) -> FloatArray:
+    """Twice as fast as `sum` where the last axes are short."""
+    axes = list(ascii_lowercase[: values.ndim])
+    return np.asarray(np.einsum(f"{''.join(axes)}->{''.join(np.delete(axes, axis))}", values))
 
 
 def carried_forward(values: FloatArray, axis: int) -> FloatArray:
