@@ -1,6 +1,5 @@
 """Fitting, running and saving `boxnet`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,7 @@ class BoxNet(Model[BoxNetOptions]):
     much is seen at the ground. The boxes start at the latest reading and cannot go negative.
 
     A second network, blind to the weather ahead, makes half the forecast of windows that have none. A trial
-    is one member of the first, since it only measures errors.
+    is one member of the first.
     """
 
     options_type = BoxNetOptions
@@ -38,7 +37,7 @@ class BoxNet(Model[BoxNetOptions]):
         self.scales, chosen = Scales.fit(examples), recipes(examples, self.horizon, self.options)
         titles = ["Training boxnet", "Training boxnet for no weather"]
         if validation:
-            chosen, titles = [replace(chosen[0], members=1)], ["Training boxnet for validation"]
+            chosen, titles = [chosen[0].trial()], ["Training boxnet for validation"]
         self.trained = [
             train(examples, self.scales, recipe, self.horizon, self.seed, title)
             for recipe, title in zip(chosen, titles, strict=False)

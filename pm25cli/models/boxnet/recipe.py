@@ -9,6 +9,7 @@ from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 
 EPOCHS = (3, 120)
+TRIAL_EPOCHS = 20
 AMPLE_YEARS = 0.9
 """In a shorter history, the shortcut learns the first hours by heart from the past weather."""
 SHORTCUT_UNITS = 16
@@ -43,6 +44,10 @@ class Recipe:
         """How many batches are trained on side by side."""
         return self.members if self.blind else 1
 
+    def trial(self) -> "Recipe":
+        """It only measures errors, which hardly change over the second half of a long training."""
+        return replace(self, members=1, epochs=min(self.epochs, max(TRIAL_EPOCHS, self.epochs // 2)))
+
 
 def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Recipe]:
     """One that reads the weather ahead, if the history has any, and a blind one, unless one member is all.
@@ -57,7 +62,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
 
     sighted = Recipe(
         blind=False,
-        epochs=epochs((32 if ample else 16) * (1.25 if far else 1)),
+        epochs=epochs((28 if ample else 16) * (1.25 if far else 1)),
         members=options.members,
         width=options.width,
         boxes=options.boxes,
@@ -70,7 +75,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     blind = replace(
         sighted,
         blind=True,
-        epochs=epochs((16 if far else 22) if ample else 9),
+        epochs=epochs((14 if far else 20) if ample else 9),
         members=2 * options.members,
         learning_rate=options.learning_rate,
         first_hour_weight=25,

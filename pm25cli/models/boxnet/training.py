@@ -20,6 +20,8 @@ from pm25cli.models.silence import silenced
 
 STEPS_AN_EPOCH = 50
 WARM_UP_STEPS = 30
+COMPILED_FROM_EPOCHS = 25
+"""On a processor, XLA takes longer to compile a shorter training than it saves."""
 CONTEXT_LIMIT = 1.5
 
 
@@ -60,7 +62,8 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
     )
     optimizer = (keras.optimizers.AdamW if recipe.blind else Muon)(schedule, weight_decay=0.2, beta_2=0.99)
     optimizer.exclude_from_weight_decay(var_names=["bias"])
-    # On a processor, XLA takes longer to compile this network than it saves.
-    trainer.compile(optimizer, jit_compile=DEVICE == "gpu" or keras.backend.backend() == "jax")
+    compiled = recipe.epochs >= COMPILED_FROM_EPOCHS or DEVICE == "gpu" or keras.backend.backend() == "jax"
+    steps = STEPS_AN_EPOCH if compiled and keras.backend.backend() == "tensorflow" else 1
+    trainer.compile(optimizer, jit_compile=compiled, steps_per_execution=steps)
     fit_network(trainer, batches, STEPS_AN_EPOCH, recipe.epochs, title, at_once=at_once)
     return Trained(network, example)
