@@ -116,3 +116,31 @@ def test_muon_steps_each_member_downhill_and_evenly_whatever_the_size_of_its_gra
     Muon(1.0).apply([gradient], [weights])
     steps = left.swapaxes(1, 2) @ -weights.numpy() @ right.swapaxes(1, 2) / (0.2 * 40**0.5)
     np.testing.assert_allclose(steps, np.tile(np.eye(12), (3, 1, 1)), atol=0.35)
+
+
+def test_the_stretch_spares_the_first_hour_and_survives_saving(examples, model, tmp_path):
+    from pm25cli.models.boxnet.litert import litert
+    from pm25cli.models.boxnet.network import Boxes, Trainer, keras
+    from pm25cli.models.boxnet.training import Trained
+
+    inputs = predictors(examples.windows(examples.issues[::99], 24, observed_weather), model.scales).inputs()
+    trainer = Trainer(Boxes(2, 8, 2, len(examples.stations), limit=1.5, bent=True, shortcut=4), 1)
+    plain = Trained(trainer.ensemble(inputs, 0), inputs)(inputs)
+    Trained(trainer.ensemble(inputs, 0.5), inputs).save(tmp_path / "network.tflite")
+    loaded = keras.models.load_model(tmp_path / "network.keras")
+    for stretched in (litert(tmp_path / "network.tflite")(inputs), loaded.predict_on_batch(inputs)):
+        np.testing.assert_allclose(stretched[:, 0], plain[:, 0], rtol=1e-3)
+        np.testing.assert_allclose(stretched[:, -1], plain[:, -1] ** 1.49, rtol=1e-2)
+
+
+def test_a_compiled_training_learns_and_repeats_itself(examples, model):
+    from pm25cli.models.boxnet.training import COMPILED_FROM_EPOCHS, train
+
+    options = BoxNetOptions(epochs=COMPILED_FROM_EPOCHS, members=1, width=8, boxes=2)
+    recipe = replace(recipes(examples, 3, options)[0], blind=True)
+    windows = examples.windows(examples.issues[400:-3:7], 3, no_weather)
+    given = predictors(windows, model.scales).blind()
+    first, again = (train(examples, model.scales, recipe, 3, 0, "")(given.inputs()) for _ in range(2))
+    np.testing.assert_array_equal(first, again)
+    errors = [(haze * given.level[:, None] - windows.target()) ** 2 for haze in (first, given.start[:, None])]
+    assert np.nanmean(errors[0]) < np.nanmean(errors[1])

@@ -38,6 +38,8 @@ class Recipe:
     context_dropout: float
     bent: bool
     shortcut: int
+    stretch: float
+    """Dropout, weight decay and averaging all flatten a forecast. This restores some of its peaks."""
 
     @property
     def lanes(self) -> int:
@@ -71,6 +73,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         context_dropout=0.5,
         bent=True,
         shortcut=SHORTCUT_UNITS if ample else 0,
+        stretch=0.04 if ample else 0,
     )
     blind = replace(
         sighted,
@@ -79,6 +82,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         members=2 * options.members,
         learning_rate=options.learning_rate,
         first_hour_weight=25,
+        stretch=0,
     )
     if examples.panel.weather_names:
         return [sighted, blind] if options.members > 1 else [sighted]
