@@ -12,6 +12,7 @@ ROUNDS = 4
 ADAM_STEP = 0.2
 """The usual root mean square of AdamW's steps. Matching it lets both share a learning rate."""
 NARROWEST = 9
+"""Narrower weights, such as the biases and the station embedding, stay with AdamW."""
 
 
 class Muon(keras.optimizers.AdamW):
