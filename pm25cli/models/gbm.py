@@ -15,6 +15,7 @@ from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import Model
 from pm25cli.models.predictors import HISTORY, predictors
+from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.scales import Scales
 
 OFFSET = 0.25
@@ -71,7 +72,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         options, random = self.options, np.random.default_rng(self.seed)
         self.scales = Scales.fit(examples)
         rows = min(options.rows, 6 * len(examples.issues) * len(examples.stations))
-        fitted = self._draw(examples, random, rows)
+        fitted = self._draw(examples, random, rows, training=True)
         held_out, training = validation and self._draw(validation, random, rows // 4), fitted.dataset()
         parameters = {
             # LightGBM copies its parameters, and would copy every row along with a bound method.
@@ -118,9 +119,12 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         self.scales = Scales.load(folder)
         self.booster = lightgbm.Booster(model_str=(folder / "trees.txt").read_text(encoding="utf-8"))
 
-    def _rows(self, windows: Windows) -> tuple[FloatArray, FloatArray, FloatArray]:
+    def _rows(
+        self, windows: Windows, misjudged: FloatArray | float = 1
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Predictors (window, lead, predictor), the first guess (window, lead), and the level (window, 1)."""
-        given, leads = predictors(windows, self.scales), np.arange(1, windows.horizon + 1, dtype=np.float32)
+        given = predictors(windows, self.scales, misjudged)
+        leads = np.arange(1, windows.horizon + 1, dtype=np.float32)
         guess = OFFSET + 1 + (given.start[:, None] - 1) * np.exp(-leads / 30) + given.dust
         fixed = np.column_stack([given.context, given.start, given.station]).astype(np.float32)
         repeated = np.broadcast_to(fixed[:, None], (*guess.shape, fixed.shape[1]))
@@ -135,14 +139,17 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         held_back = np.exp(-np.arange(1, horizon + 1) / REACH_HOURS)
         return 1 - held_back if self.scales.edition > 2 else np.ones(horizon)
 
-    def _draw(self, examples: Examples, random: np.random.Generator, rows: int) -> Rows:
+    def _draw(
+        self, examples: Examples, random: np.random.Generator, rows: int, training: bool = False
+    ) -> Rows:
         """A few leads from each of many windows; every other draw is of the first day alone."""
         parts, typical = [], np.nanmean(self.scales.levels[:, 0])
         for draw in range(max(2, rows // ROWS_A_DRAW)):
             horizon = self.horizon if draw % 2 else min(24, self.horizon)
             leads, odds = max(1, horizon // 5), 1 + FIRST_HOUR_DRAWS * np.exp(-np.arange(horizon) / 2)
             windows = examples.draw(random, ROWS_A_DRAW // leads, horizon)
-            table, guess, level = self._rows(windows)
+            misjudged = misjudgements(random, len(windows), self.scales) if training else 1
+            table, guess, level = self._rows(windows, misjudged)
             target, reach = (
                 windows.target() / level + OFFSET,
                 np.broadcast_to(self._reach(horizon), guess.shape),

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
 from pm25cli.domain.festivals import days_off, firework_nights
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import EPOCH_DAY
@@ -22,8 +22,8 @@ from pm25cli.models.stations import for_network, trained_rows
 
 EDITION = 3
 YEARS_AHEAD = 15
-DRIFT_PRIOR_HOURS = 1000
-"""Hours of assumed normality, so that one dirty month is not taken for a changed city."""
+RECENCY_WITHOUT_WEATHER = 0.5
+"""With weather, a dirty month is better put down to its weather than taken for a new level."""
 SKEWED = {"precipitation": 0.1, "boundary_layer_height": 100.0}
 """Weather read on a logarithmic scale, and the amount below which differences stop mattering."""
 SEASON_AFTER_DAYS = 150
@@ -69,6 +69,8 @@ class Scales:
     weather_normals: FloatArray = field(default_factory=lambda: np.zeros(0))
     """(station, yearly wave, daily wave, variable) of standard weather. Empty without a year of it."""
     anomaly_spread: FloatArray = field(default_factory=lambda: np.zeros(0))
+    recency: np.ndarray = field(default_factory=lambda: np.array(0))
+    """How far the level follows the last weeks, from 0 to 1."""
 
     @classmethod
     def fit(cls, examples: Examples) -> "Scales":
@@ -99,6 +101,7 @@ class Scales:
             great_fireworks=_numbers(great),
             lesser_fireworks=_numbers(lesser),
             edition=np.array(EDITION),
+            recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
         )
         weather_hours = (~np.isnan(weather).all((0, 2))).sum() * 7
         return scales._with_normals(examples) if weather_hours >= 24 * NORMALS_AFTER_DAYS else scales
@@ -145,19 +148,6 @@ class Scales:
     @cached_property
     def _tables(self) -> WeakKeyDictionary[Network, Tables]:
         return WeakKeyDictionary()
-
-    def current_levels(self, windows: Windows) -> FloatArray:
-        """(window, pollutant): the training means, moved as far as PM2.5 has moved over the past year.
-
-        Concentrations go into a model divided by these, and come out multiplied, so it follows a city
-        that grows cleaner and suits a station that it never saw.
-        """
-        tables = self.tables(windows.panel)
-        levels = filled(tables.levels[windows.stations], 1)
-        totals, counts, months = windows.past_months()
-        usual = tables.monthly[windows.stations[:, None], months]
-        prior = DRIFT_PRIOR_HOURS * levels[:, 0]
-        return levels * quotient(totals.sum(1) + prior, (counts * usual).sum(1) + prior)[:, None]
 
 
 def _waves(turns: FloatArray, count: int) -> FloatArray:

@@ -10,6 +10,7 @@ from pm25cli.features.ahead import no_weather, observed_weather, trusted
 from pm25cli.models.predictors import HISTORY, predictors
 from pm25cli.models.predictors.air import rhythm
 from pm25cli.models.predictors.dust import dust_share
+from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.predictors.region import pattern
 from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies
 from pm25cli.models.scales import Scales
@@ -48,6 +49,12 @@ def test_anomalies_are_free_of_the_season_and_the_hour(examples, scales):
 def test_without_a_year_of_weather_there_are_no_anomalies(examples):
     short = examples.until(examples.first + 24 * 200)
     assert recent_anomalies(short.windows(short.issues[-5:], 1, no_weather), Scales.fit(short)) == []
+
+
+def test_with_a_year_of_weather_training_leaves_the_level_alone(examples, scales):
+    random, short = np.random.default_rng(0), Scales.fit(examples.until(examples.first + 24 * 200))
+    assert misjudgements(random, 9, scales) == 1
+    assert np.ptp(misjudgements(random, 9, short)) > 0.3
 
 
 def test_a_new_station_takes_its_neighbours_normals(examples, scales):

@@ -9,6 +9,7 @@ from pm25cli.domain.arrays import filled
 from pm25cli.features.examples import WEATHER_SHARES, Examples
 from pm25cli.models.boxnet.recipe import Recipe
 from pm25cli.models.predictors import YEAR_WAVES, predictors
+from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.scales import Scales
 
 UNKNOWN_STATION_SHARE = 0.1
@@ -49,7 +50,7 @@ def draw_batches(
     for group in groups(horizon, recipe.blind):
         used = count * group.windows
         windows = examples.draw(random, used * (2 if recipe.blind else 1), group.horizon, group.weather)
-        given = predictors(windows, scales)
+        given = predictors(windows, scales, misjudgements(random, len(windows), scales))
         given.hourly[..., YEAR_WAVES] += (
             YEAR_NOISE * scales.seasonal * random.normal(size=(len(windows), 1, 2))
         )

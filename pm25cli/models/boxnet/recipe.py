@@ -90,11 +90,11 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     return [
         replace(
             blind,
-            epochs=epochs(14),
+            epochs=epochs(20),
             width=2 * options.width,
             learning_rate=options.learning_rate / 1.5,
             first_hour_weight=100,
-            context_dropout=0.1,
+            context_dropout=0.2,
             bent=False,
             shortcut=SHORTCUT_UNITS,
         )

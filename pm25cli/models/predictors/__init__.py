@@ -13,6 +13,7 @@ from pm25cli.features.windows import LATEST_WITHIN_HOURS, Windows
 from pm25cli.models.predictors.air import HISTORY, mixing, recent_air, rhythm
 from pm25cli.models.predictors.calendar import DAY, calendar, fade
 from pm25cli.models.predictors.dust import DECAY_HOURS, dust_share
+from pm25cli.models.predictors.level import current_levels
 from pm25cli.models.predictors.region import LAGS, neighbours, pattern
 from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies, unrest
 from pm25cli.models.scales import Scales
@@ -46,8 +47,10 @@ class Predictors(NamedTuple):
         return [values[rows] for values in (self.hourly, self.context, self.start, self.station)]
 
 
-def predictors(windows: Windows, scales: Scales) -> Predictors:
-    levels, latest, history = scales.current_levels(windows), windows.latest, windows.air(np.arange(HISTORY))
+def predictors(windows: Windows, scales: Scales, misjudged: FloatArray | float = 1) -> Predictors:
+    """Training may multiply each window's level by `misjudged`."""
+    latest, history = windows.latest, windows.air(np.arange(HISTORY))
+    levels = current_levels(windows, scales, history) * misjudged
     level, faith = levels[:, 0], np.exp(-latest.age / DAY) * (latest.age < LATEST_WITHIN_HOURS)
     start = (faith * filled(latest.pm25 / level) + 1 - faith).astype(np.float32)
     (weather, wind), nearby = hourly_weather(windows, scales), windows.neighbour_air(LAGS)
