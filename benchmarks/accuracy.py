@@ -49,6 +49,12 @@ class Task:
     first: str
     last: str
     weather: tuple[str, ...]
+    since: str | None = None
+
+
+def next_season(since: str, until: str, last: str) -> Task:
+    """Three months to train on, and the three after them to forecast."""
+    return Task("uci-beijing", 168, f"{until}T23:00", f"{until}T23:00", f"{last}T23:00", ("runs",), since)
 
 
 TASKS = {
@@ -58,6 +64,10 @@ TASKS = {
     "week": Task("uci-beijing", 168, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-21T23:00", ("runs",)),
     "april": Task("uci-beijing", 168, "2016-04-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
     "september": Task("uci-beijing", 168, "2016-09-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
+    "spring": next_season("2015-12-01", "2016-02-29", "2016-05-24"),
+    "summer": next_season("2016-03-01", "2016-05-31", "2016-08-24"),
+    "autumn": next_season("2016-06-01", "2016-08-31", "2016-11-23"),
+    "winter": next_season("2016-09-01", "2016-11-30", "2017-02-21"),
     "uk": Task("uk-era5", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2024-12-30T23:00", ("observed",)),
     "archive": Task(
         "beijing-archive", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2023-12-30T23:00", ("none",)
@@ -105,7 +115,7 @@ def run(name: str, models: list[str], runs: Path | None, folder: Path) -> None:
         import_paths(workspace, [runs])
     for model in models:
         started, used = time.perf_counter(), time.process_time()
-        ids.append(train(workspace, model, task.horizon, task.until).card.id)
+        ids.append(train(workspace, model, task.horizon, task.until, since=task.since).card.id)
         seconds = f"{time.perf_counter() - started:.0f} s ({time.process_time() - used:.0f} s of CPU)"
         print(f"\n{name}: {ids[-1]} trained in {seconds}", flush=True)
     for weather in task.weather:
