@@ -133,6 +133,19 @@ def test_the_stretch_spares_the_first_hour_and_survives_saving(examples, model, 
         np.testing.assert_allclose(stretched[:, -1], plain[:, -1] ** 1.49, rtol=1e-2)
 
 
+def test_the_anchor_holds_only_the_first_hours_to_the_latest_reading(examples, model, tmp_path):
+    from pm25cli.models.boxnet.network import Boxes, Trainer, keras
+    from pm25cli.models.boxnet.training import Trained
+
+    given = predictors(examples.windows(examples.issues[::99], 24, observed_weather), model.scales)
+    inputs, trainer = given.inputs(), Trainer(Boxes(2, 8, 2, len(examples.stations)), 1)
+    free = Trained(trainer.ensemble(inputs, 0), inputs)(inputs)
+    Trained(trainer.ensemble(inputs, 0, 0.5), inputs).save(tmp_path / "network.tflite")
+    held = keras.models.load_model(tmp_path / "network.keras").predict_on_batch(inputs)
+    np.testing.assert_allclose(held[:, 0], (free[:, 0] + given.start) / 2, rtol=1e-3)
+    np.testing.assert_allclose(held[:, -1], free[:, -1], rtol=1e-3)
+
+
 def test_a_compiled_training_learns_and_repeats_itself(examples, model):
     from pm25cli.models.boxnet.training import COMPILED_FROM_EPOCHS, train
 

@@ -12,6 +12,7 @@ Tensor = Any
 EMBEDDING = 8
 BLOCK = 12
 STRETCH_HOURS = 6
+ANCHOR_HOURS = 2
 LOSS_OFFSET = 0.25
 """Added to PM2.5, in units of the station's level, so that clean hours do not rule the deviance."""
 
@@ -183,15 +184,17 @@ class Trainer(keras.Model):
             loss += ops.sum(weight * (target * ops.log(target / predicted) - target + predicted))
         return loss
 
-    def ensemble(self, example: list[np.ndarray], stretch: float) -> keras.Model:
+    def ensemble(self, example: list[np.ndarray], stretch: float, anchor: float = 0) -> keras.Model:
         """The members' mean, for inputs shaped like `example` but for the number of windows.
 
-        It is raised to a power that grows from 1 in the first hour to 1 + `stretch`.
+        It is raised to a power that grows from 1 in the first hour to 1 + `stretch`. The start makes
+        up a share of it that fades from `anchor`.
         """
         inputs = [
             keras.Input(v.shape[1:], dtype=str(v.dtype), name=f"input{place}")
             for place, v in enumerate(example)
         ]
         mean = ops.mean(self.boxes(inputs), 0)
-        powers = 1 - stretch * np.expm1(-np.arange(mean.shape[1], dtype=np.float32) / STRETCH_HOURS)
-        return keras.Model(inputs, mean**powers)
+        leads, start = np.arange(mean.shape[1], dtype=np.float32), ops.expand_dims(inputs[2], -1)
+        powers, share = 1 - stretch * np.expm1(-leads / STRETCH_HOURS), anchor * np.exp(-leads / ANCHOR_HOURS)
+        return keras.Model(inputs, mean**powers * (1 - share) + start * share)

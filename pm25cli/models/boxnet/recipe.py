@@ -40,6 +40,8 @@ class Recipe:
     shortcut: int
     stretch: float
     """Dropout, weight decay and averaging all flatten a forecast. This restores some of its peaks."""
+    anchor: float
+    """The latest reading's share in the first hour, which a brief training may fit worse than persistence."""
 
     @property
     def lanes(self) -> int:
@@ -74,6 +76,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         bent=True,
         shortcut=SHORTCUT_UNITS if ample else 0,
         stretch=0.04 if ample else 0,
+        anchor=0 if ample else 0.3,
     )
     blind = replace(
         sighted,

@@ -53,7 +53,7 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
     sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
     boxes = Boxes(*sizes, recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
     trainer, example = Trainer(boxes, recipe.lanes), list(batches(0, 1)[0][0][-1])
-    network = trainer.ensemble(example, recipe.stretch)
+    network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0,
         recipe.epochs * STEPS_AN_EPOCH - WARM_UP_STEPS,
