@@ -72,7 +72,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         options, random = self.options, np.random.default_rng(self.seed)
         self.scales = Scales.fit(examples)
         rows = min(options.rows, 6 * len(examples.issues) * len(examples.stations))
-        fitted = self._draw(examples, random, rows, training=True)
+        fitted = self._draw(examples, random, rows, misjudge=True)
         held_out, training = validation and self._draw(validation, random, rows // 4), fitted.dataset()
         parameters = {
             # LightGBM copies its parameters, and would copy every row along with a bound method.
@@ -140,7 +140,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         return 1 - held_back if self.scales.edition > 2 else np.ones(horizon)
 
     def _draw(
-        self, examples: Examples, random: np.random.Generator, rows: int, training: bool = False
+        self, examples: Examples, random: np.random.Generator, rows: int, misjudge: bool = False
     ) -> Rows:
         """A few leads from each of many windows; every other draw is of the first day alone."""
         parts, typical = [], np.nanmean(self.scales.levels[:, 0])
@@ -148,7 +148,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
             horizon = self.horizon if draw % 2 else min(24, self.horizon)
             leads, odds = max(1, horizon // 5), 1 + FIRST_HOUR_DRAWS * np.exp(-np.arange(horizon) / 2)
             windows = examples.draw(random, ROWS_A_DRAW // leads, horizon)
-            misjudged = misjudgements(random, len(windows), self.scales) if training else 1
+            misjudged = misjudgements(random, len(windows), self.scales) if misjudge else 1
             table, guess, level = self._rows(windows, misjudged)
             target, reach = (
                 windows.target() / level + OFFSET,
