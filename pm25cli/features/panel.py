@@ -20,7 +20,7 @@ from pm25cli.features.shift import OVERLAP_DAYS, Shift
 LEVEL_MONTHS = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
     """Every station of the workspace, retired ones included, over `hours`. Gaps are NaN."""
 

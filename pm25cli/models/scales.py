@@ -16,6 +16,8 @@ from pm25cli.domain.time import EPOCH_DAY
 from pm25cli.features.examples import Examples
 from pm25cli.features.normals import SEASONS, SMOOTHING, Normals, year_share
 from pm25cli.features.panel import OWN, REGION, Panel, month_numbers
+from pm25cli.features.regions import Regions
+from pm25cli.features.towns import Towns, find_towns
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import load_arrays, save_arrays
 from pm25cli.models.stations import for_network, trained_rows
@@ -71,6 +73,9 @@ class Scales:
     anomaly_spread: FloatArray = field(default_factory=lambda: np.zeros(0))
     recency: np.ndarray = field(default_factory=lambda: np.array(0))
     """How far the level follows the last weeks, from 0 to 1."""
+    town_positions: FloatArray = field(default_factory=lambda: np.zeros(0))
+    town_neighbours: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Both are empty for a compact network."""
 
     @classmethod
     def fit(cls, examples: Examples) -> "Scales":
@@ -103,6 +108,8 @@ class Scales:
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
         )
+        if towns := find_towns(panel.regions.positions[stations]):
+            scales = replace(scales, town_positions=towns.positions, town_neighbours=towns.neighbours)
         weather_hours = (~np.isnan(weather).all((0, 2))).sum() * 7
         return scales._with_normals(examples) if weather_hours >= 24 * NORMALS_AFTER_DAYS else scales
 
@@ -144,6 +151,16 @@ class Scales:
             moved = (for_network(table, self.stations, panel) if table.size else table for table in tables)
             self._tables[panel.network] = Tables(trained_rows(self.stations, panel), *moved)
         return self._tables[panel.network]
+
+    def towns(self, panel: Panel) -> Towns:
+        """Worked out once for a panel."""
+        if panel not in self._towns:
+            self._towns[panel] = Towns.of(Regions(self.town_neighbours, self.town_positions), panel)
+        return self._towns[panel]
+
+    @cached_property
+    def _towns(self) -> WeakKeyDictionary[Panel, Towns]:
+        return WeakKeyDictionary()
 
     @cached_property
     def _tables(self) -> WeakKeyDictionary[Network, Tables]:

@@ -10,6 +10,7 @@ ops = keras.ops
 Tensor = Any
 
 EMBEDDING = 8
+VIEW_UNITS = 32
 BLOCK = 12
 STRETCH_HOURS = 6
 ANCHOR_HOURS = 2
@@ -49,6 +50,24 @@ class Shortcut(keras.layers.Layer):
         return self.trend(known) * self.seen + self.gates(ops.silu(self.hidden(known))) / 2
 
 
+class Surroundings(keras.layers.Layer):
+    """Every view's traits are read with the same weights, which a few months of history can then fit."""
+
+    def __init__(self, members: int, units: int, views: int, traits: int) -> None:
+        super().__init__()
+        self.members, self.views, self.traits = members, views, traits
+        self.each, self.together = MemberDense(members, VIEW_UNITS), MemberDense(members, units)
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        """The dense layers build themselves on the first call. Without this, loading warns."""
+
+    def call(self, far: Tensor, kept: Tensor) -> Tensor:
+        """`kept` is a factor for each (member, window, trait)."""
+        far = ops.reshape(far, (far.shape[0], -1, self.views, self.traits)) * kept[:, :, None]
+        read = self.each(ops.reshape(far, (self.members, -1, self.traits)))
+        return self.together(ops.reshape(read, (self.members, -1, self.views * VIEW_UNITS)))
+
+
 def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
     """h[t] = exp(decay[t]) * h[t-1] + inflow[t] for (member, step, box), from `start`, (member, 1, box).
 
@@ -84,6 +103,7 @@ class Boxes(keras.layers.Layer):
     The context is eased into ±`limit`, so that an extreme is answered much as a strong signal is. If `bent`,
     the size of each departure is read beside its value. A `shortcut` of that many units takes the context,
     neither eased nor dropped, to the first hours, which have cases enough to need no such restraint.
+    Any `surroundings`, as (views, traits), are the context's first columns and take a way of their own.
     """
 
     def __init__(
@@ -96,6 +116,7 @@ class Boxes(keras.layers.Layer):
         limit: float | None = None,
         bent: bool = False,
         shortcut: int = 0,
+        surroundings: tuple[int, int] | None = None,
         **options: Any,
     ) -> None:
         super().__init__(**options)
@@ -110,6 +131,7 @@ class Boxes(keras.layers.Layer):
         self.hidden = [MemberDense(members, width), MemberDense(members, width)]
         self.gates = MemberDense(members, 3 * boxes, 0.2)
         self.shortcut = Shortcut(members, shortcut, boxes) if shortcut else None
+        self.afar = Surroundings(members, width, *surroundings) if surroundings else None
         self.seeds = keras.random.SeedGenerator()
 
     def build(self, shapes: Any) -> None:
@@ -128,13 +150,18 @@ class Boxes(keras.layers.Layer):
 
         rows = station + self.embedding.shape[1] * np.arange(members, dtype=np.int32)[:, None]
         place = ops.take(ops.reshape(self.embedding, (-1, EMBEDDING)), rows, axis=0)
+        if self.afar:
+            far, context = ops.split(context, [self.afar.views * self.afar.traits], -1)
         eased = self.limit * ops.tanh(context / self.limit) if self.limit else context
         kept = ops.concatenate([eased, hourly[:, :, 0]], -1) * np.ones((members, 1, 1), np.float32)
         kept = dropped(kept, self.dropout)
         sizes = [ops.sqrt(kept * kept + 0.25) - 0.9] if self.bent else []
         state = ops.concatenate([kept, *sizes, place], -1)
         state = dropped(ops.silu(self.context[0](state)), 0.1)
-        state = ops.silu(self.context[1](state))
+        state = self.context[1](state)
+        if self.afar:
+            state += self.afar(far, dropped(ops.ones_like(kept[..., : self.afar.traits]), self.dropout))
+        state = ops.silu(state)
 
         ahead = ops.transpose(hourly[:, :, 1:], (0, 2, 1, 3))
         hidden = by_hour(self.hidden[0](ops.reshape(ahead, (lanes, -1, hourly.shape[-1]))))

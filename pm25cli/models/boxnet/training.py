@@ -15,6 +15,7 @@ from pm25cli.models.boxnet.litert import litert
 from pm25cli.models.boxnet.muon import Muon
 from pm25cli.models.boxnet.network import Boxes, Trainer
 from pm25cli.models.boxnet.recipe import Recipe
+from pm25cli.models.predictors.surroundings import surroundings_shape
 from pm25cli.models.scales import Scales
 from pm25cli.models.silence import silenced
 
@@ -51,7 +52,8 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
 
     keras.utils.set_random_seed(seed)
     sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
-    boxes = Boxes(*sizes, recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
+    restraint = (recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
+    boxes = Boxes(*sizes, *restraint, surroundings_shape(scales))
     trainer, example = Trainer(boxes, recipe.lanes), list(batches(0, 1)[0][0][-1])
     network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
     schedule = keras.optimizers.schedules.CosineDecay(

@@ -15,6 +15,7 @@ from pm25cli.models.predictors.calendar import DAY, calendar, fade
 from pm25cli.models.predictors.dust import DECAY_HOURS, dust_share
 from pm25cli.models.predictors.level import current_levels
 from pm25cli.models.predictors.region import LAGS, neighbours, pattern
+from pm25cli.models.predictors.surroundings import surroundings
 from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies, unrest
 from pm25cli.models.scales import Scales
 
@@ -26,7 +27,7 @@ class Predictors(NamedTuple):
     hourly: FloatArray
     """(window, lead, predictor): the weather and the calendar, from the issue hour itself to the horizon."""
     context: FloatArray
-    """(window, predictor): the air up to the issue time."""
+    """(window, predictor): the air up to the issue time, beginning with any surroundings."""
     start: FloatArray
     """(window,): PM2.5 at the issue time, less its dust, as a multiple of `level`."""
     station: IntArray
@@ -66,6 +67,8 @@ def predictors(windows: Windows, scales: Scales, misjudged: FloatArray | float =
         context += [*pattern(windows, scales, history, nearby, level), *mixing(history, pollutants)]
         context += unrest(windows, scales)
         dust = start * dust_share(history, levels, pollutants)
+    if scales.town_positions.size:
+        context.insert(0, surroundings(windows, scales).reshape(len(windows), -1))
     return Predictors(
         _bounded(np.concatenate([*hourly, *calendar(windows, scales)], -1, dtype=np.float32)),
         _bounded(np.column_stack(context)),

@@ -40,10 +40,14 @@ def pattern(
     drift = level / filled(levels[windows.stations, 0], 1)
     usual = levels[regions.members[windows.stations]] * drift[:, None, None]
     air = np.concatenate([history[:, None, :2, OWN], nearby[:, :, :2]], 1)
-    roots = np.sqrt(known_mean(air, 2) / usual)
-    apart = roots - known_mean(roots, 1)[:, None]
-    slopes = known_mean(apart[..., None] * regions.layout[windows.stations, :, None], 1)
+    return slopes_and_extremes(np.sqrt(known_mean(air, 2) / usual), regions.layout[windows.stations])
+
+
+def slopes_and_extremes(air: FloatArray, layout: FloatArray) -> list[FloatArray]:
+    """Of (row, member, pollutant) values whose members lie as in `Regions.layout`."""
+    apart = air - known_mean(air, 1)[:, None]
+    slopes = known_mean(apart[..., None] * layout[:, :, None], 1)
     return [
-        10 * slopes.reshape(len(windows), -1),
+        10 * slopes.reshape(len(air), -1),
         *(4 * abs(end.reduce(apart, 1)) - 1 for end in (np.fmax, np.fmin)),
     ]

@@ -1,0 +1,70 @@
+"""Towns: a wide network gathered into clusters of stations.
+
+A region is a station's nearest neighbours, which in a large city never reach beyond it. Towns keep the air a
+day's wind away in view, however densely each is monitored.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, IntArray, known_mean, quotient
+from pm25cli.domain.stations import cartesian_km
+from pm25cli.features.panel import Panel
+from pm25cli.features.regions import NOBODY, OWN, Regions
+
+TOWN_KM = 40
+NEAR_KM = 250
+FAR_KM = 600
+MOST_NEIGHBOURS = 12
+LEAST_TOWNS = 6
+LEAST_SPREAD_KM = 100
+"""Of the towns around their middle. Within one city's surroundings, they would only add noise."""
+USUAL_HOURS = 335
+
+
+def find_towns(positions: FloatArray) -> Regions | None:
+    """Centres that leave no station further than `TOWN_KM` from one. None for a compact network."""
+    points, left, centres = cartesian_km(positions), np.arange(len(positions)), []
+    while len(left):
+        centres.append(left[0])
+        left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > TOWN_KM]
+    if len(centres) < LEAST_TOWNS or np.linalg.norm(points[centres].std(0)) < LEAST_SPREAD_KM:
+        return None
+    return Regions.find(positions[centres], FAR_KM, MOST_NEIGHBOURS)
+
+
+@dataclass(frozen=True)
+class Towns:
+    """The towns that a model trained on, in a panel whose network may have changed since."""
+
+    far: Regions
+    homes: IntArray
+    """Each station's nearest town, or `NOBODY` beyond `NEAR_KM`."""
+    departures: FloatArray
+    """(town, hour, pollutant): the log ratio of the last two hours to the fortnight, as then known."""
+
+    @classmethod
+    def of(cls, far: Regions, panel: Panel) -> "Towns":
+        points, centres = cartesian_km(panel.regions.positions), cartesian_km(far.positions)
+        nearest = (points @ centres.T).argmax(1)
+        distances = np.linalg.norm(points - centres[nearest], axis=1)
+        inside = np.where(distances <= TOWN_KM, nearest, NOBODY)
+        departures = [_departures(panel, np.flatnonzero(inside == town)) for town in range(len(centres))]
+        return cls(far, np.where(distances <= NEAR_KM, nearest, NOBODY), np.stack(departures))
+
+    @cached_property
+    def near(self) -> Regions:
+        close = np.linalg.norm(self.far.offsets_km, axis=-1) < NEAR_KM
+        return Regions(np.where(close, self.far.neighbours, NOBODY), self.far.positions)
+
+
+def _departures(panel: Panel, stations: IntArray) -> FloatArray:
+    air = known_mean(panel.air[stations, :, OWN], 0)
+    before = np.pad(air[:-1], [(1, 0), (0, 0)], constant_values=np.nan)
+    air[:, 0] = known_mean(panel.first_seen[stations, :, OWN], 0)
+    sums = np.cumsum([np.nan_to_num(before), ~np.isnan(before)], 1, np.float64)
+    sums[:, USUAL_HOURS:] -= sums[:, :-USUAL_HOURS].copy()
+    ratios = quotient(known_mean(np.stack([air, before]), 0), quotient(*sums))
+    return np.log((ratios + 0.15) / 1.15, dtype=np.float32)

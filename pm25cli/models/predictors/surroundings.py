@@ -1,0 +1,51 @@
+"""Predictors from the towns of a wide network, where fronts and plumes show long before they arrive."""
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, filled, quotient
+from pm25cli.features.regions import NOBODY, REGION, Regions
+from pm25cli.features.windows import Windows
+from pm25cli.models.predictors.region import slopes_and_extremes
+from pm25cli.models.scales import Scales
+
+VIEWS = 6
+TRAITS_A_POLLUTANT = 5
+LIMIT = 1.5
+
+
+def surroundings_shape(scales: Scales) -> tuple[int, int] | None:
+    return (VIEWS, TRAITS_A_POLLUTANT * scales.levels.shape[1]) if scales.town_positions.size else None
+
+
+def surroundings(windows: Windows, scales: Scales) -> FloatArray:
+    """(window, view, trait). Traits describe each town: its pollutants, and their lie in the towns near it.
+
+    Views sum them up from the window's own town. A town without readings adds nothing.
+    """
+    towns, panel = scales.towns(windows.panel), windows.panel
+    homes, count = towns.homes[windows.stations], len(towns.departures)
+    # Windows of one issue time see the same towns, so each is described once.
+    keys = windows.issues[:, None] * count + np.maximum(towns.far.members[homes], 0)
+    distinct, places = np.unique(keys, return_inverse=True)
+    issues, described = np.divmod(distinct, count)
+    air = panel.take(towns.departures, towns.near.members[described], issues[:, None]) / 2
+    traits = np.hstack([3 * air[:, 0], *slopes_and_extremes(air, towns.near.layout[described])])
+    seen = homes != NOBODY
+    if windows.silence is not None:
+        seen &= windows.silence[:, REGION] == 0
+    views = _views(towns.far)[homes] * seen[:, None, None]
+    return np.asarray(views @ filled(LIMIT * np.tanh(traits / LIMIT))[places])
+
+
+def _views(far: Regions) -> FloatArray:
+    """(town, view, member): a mean and its slopes east and north, over all members and over the closest."""
+    present, offsets = far.members != NOBODY, np.pad(far.offsets_km, [(0, 0), (1, 0), (0, 0)])
+    distances = np.linalg.norm(offsets, axis=-1) * present
+    even = present / present.sum(1, keepdims=True)
+    close = (distances > 0) * np.exp(-2 * distances / (1 + (even * distances).sum(1, keepdims=True)))
+    close = filled(quotient(close, close.sum(1, keepdims=True)))
+    views = [
+        weights[..., None] * np.pad(leaning, [(0, 0), (0, 0), (1, 0)], constant_values=1)
+        for weights, leaning in ((even, far.layout), (close, offsets / (distances[..., None] + 2)))
+    ]
+    return np.concatenate(views, -1, dtype=np.float32).swapaxes(1, 2)
