@@ -34,7 +34,12 @@ class MemberDense(keras.layers.Layer):
         return ops.matmul(values, self.kernel) + self.bias
 
 
-class Shortcut(keras.layers.Layer):
+class Composite(keras.layers.Layer):
+    def build(self, shapes: Any) -> None:
+        """The dense layers build themselves on the first call. Without this, loading warns."""
+
+
+class Shortcut(Composite):
     """From the context straight to the gates: a linear trend in what is seen, and a small hidden layer."""
 
     def __init__(self, members: int, units: int, boxes: int) -> None:
@@ -43,23 +48,17 @@ class Shortcut(keras.layers.Layer):
         self.hidden, self.gates = MemberDense(members, units), MemberDense(members, 3 * boxes, 0.1)
         self.seen = np.repeat(np.array([0, 0, 0.1], np.float32), boxes)
 
-    def build(self, shape: tuple[int, ...]) -> None:
-        """The dense layers build themselves on the first call. Without this, loading warns."""
-
     def call(self, known: Tensor) -> Tensor:
         return self.trend(known) * self.seen + self.gates(ops.silu(self.hidden(known))) / 2
 
 
-class Surroundings(keras.layers.Layer):
+class Surroundings(Composite):
     """Every view's traits are read with the same weights, which a few months of history can then fit."""
 
     def __init__(self, members: int, units: int, views: int, traits: int) -> None:
         super().__init__()
         self.members, self.views, self.traits = members, views, traits
         self.each, self.together = MemberDense(members, VIEW_UNITS), MemberDense(members, units)
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        """The dense layers build themselves on the first call. Without this, loading warns."""
 
     def call(self, far: Tensor, kept: Tensor) -> Tensor:
         """`kept` is a factor for each (member, window, trait)."""
@@ -95,7 +94,7 @@ def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
 
 
 @keras.saving.register_keras_serializable("pm25")
-class Boxes(keras.layers.Layer):
+class Boxes(Composite):
     """`Predictors.inputs` to PM2.5 in units of its level: (member, window, lead).
 
     With as many `lanes` as members, the windows are cut into that many runs and each member gets one.
@@ -133,9 +132,6 @@ class Boxes(keras.layers.Layer):
         self.shortcut = Shortcut(members, shortcut, boxes) if shortcut else None
         self.afar = Surroundings(members, width, *surroundings) if surroundings else None
         self.seeds = keras.random.SeedGenerator()
-
-    def build(self, shapes: Any) -> None:
-        """The dense layers build themselves on the first call. Without this, loading warns."""
 
     def call(self, inputs: list[Tensor], training: bool = False, lanes: int = 1) -> Tensor:
         hourly, context, start, station = (ops.reshape(v, (lanes, -1, *v.shape[1:])) for v in inputs)

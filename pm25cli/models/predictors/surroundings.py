@@ -18,9 +18,10 @@ def surroundings_shape(scales: Scales) -> tuple[int, int] | None:
 
 
 def surroundings(windows: Windows, scales: Scales) -> FloatArray:
-    """(window, view, trait). Traits describe each town: its pollutants, and their lie in the towns near it.
+    """(window, view, trait).
 
-    Views sum them up from the window's own town. A town without readings adds nothing.
+    A town's traits are its departures, and their pattern in the towns near it. Views sum up the traits of
+    the window's own town and those around it.
     """
     towns, panel = scales.towns(windows.panel), windows.panel
     homes, count = towns.homes[windows.stations], len(towns.departures)
