@@ -20,7 +20,7 @@ FAR_KM = 600
 MOST_NEIGHBOURS = 12
 LEAST_TOWNS = 6
 LEAST_SPREAD_KM = 100
-"""Of the towns around their middle. Within one city's surroundings, they would only add noise."""
+"""Of the towns around their middle. Within one city's surroundings, they gain nothing."""
 USUAL_HOURS = 335
 
 
