@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, filled, quotient
-from pm25cli.features.regions import NOBODY, REGION, Regions
+from pm25cli.domain.arrays import FloatArray, filled
+from pm25cli.features.regions import NOBODY, REGION
+from pm25cli.features.towns import VIEWS
 from pm25cli.features.windows import Windows
 from pm25cli.models.predictors.region import slopes_and_extremes
 from pm25cli.models.scales import Scales
 
-VIEWS = 6
 TRAITS_A_POLLUTANT = 5
 LIMIT = 1.5
 
@@ -34,19 +34,5 @@ def surroundings(windows: Windows, scales: Scales) -> FloatArray:
     seen = homes != NOBODY
     if windows.silence is not None:
         seen &= windows.silence[:, REGION] == 0
-    views = _views(towns.far)[homes] * seen[:, None, None]
+    views = towns.views[homes] * seen[:, None, None]
     return np.asarray(views @ filled(LIMIT * np.tanh(traits / LIMIT))[places])
-
-
-def _views(far: Regions) -> FloatArray:
-    """(town, view, member): a mean and its slopes east and north, over all members and over the closest."""
-    present, offsets = far.members != NOBODY, np.pad(far.offsets_km, [(0, 0), (1, 0), (0, 0)])
-    distances = np.linalg.norm(offsets, axis=-1) * present
-    even = present / present.sum(1, keepdims=True)
-    close = (distances > 0) * np.exp(-2 * distances / (1 + (even * distances).sum(1, keepdims=True)))
-    close = filled(quotient(close, close.sum(1, keepdims=True)))
-    views = [
-        weights[..., None] * np.pad(leaning, [(0, 0), (0, 0), (1, 0)], constant_values=1)
-        for weights, leaning in ((even, far.layout), (close, offsets / (distances[..., None] + 2)))
-    ]
-    return np.concatenate(views, -1, dtype=np.float32).swapaxes(1, 2)
