@@ -19,19 +19,28 @@ LOSS_OFFSET = 0.25
 
 
 class MemberDense(keras.layers.Layer):
-    """(member or 1, row, input) to (member, row, unit), with each member's own weights."""
+    """(member or 1, row, input) to (member, row, unit), with each member's own weights.
 
-    def __init__(self, members: int, units: int, gain: float = 1) -> None:
+    `axes` may swap the last two on either side: r is the row, i the input and u the unit.
+    """
+
+    def __init__(self, members: int, units: int, gain: float = 1, axes: str = "ri ru") -> None:
         super().__init__()
         self.members, self.units, self.gain = members, units, gain
+        self.takes, self.gives = axes.split()
 
     def build(self, shape: tuple[int, ...]) -> None:
-        start = keras.initializers.RandomNormal(0, self.gain * shape[-1] ** -0.5)
-        self.kernel = self.add_weight((self.members, shape[-1], self.units), start, name="kernel")
+        inputs = shape[1 + self.takes.index("i")]
+        start = keras.initializers.RandomNormal(0, self.gain * inputs**-0.5)
+        self.kernel = self.add_weight((self.members, inputs, self.units), start, name="kernel")
         self.bias = self.add_weight((self.members, 1, self.units), "zeros", name="bias")
 
     def call(self, values: Tensor) -> Tensor:
-        return ops.matmul(values, self.kernel) + self.bias
+        if self.gives == "ru":
+            return ops.matmul(values, self.kernel) + self.bias
+        kernel = ops.reshape(ops.swapaxes(self.kernel, 1, 2), (values.shape[0], -1, self.kernel.shape[1]))
+        product = ops.einsum(f"mui,m{self.takes}->mur", kernel, values)
+        return ops.reshape(product, (self.members, self.units, -1)) + ops.swapaxes(self.bias, 1, 2)
 
 
 class Composite(keras.layers.Layer):
@@ -68,18 +77,19 @@ class Surroundings(Composite):
 
 
 def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
-    """h[t] = exp(decay[t]) * h[t-1] + inflow[t] for (member, step, box), from `start`, (member, 1, box).
+    """h[t] = exp(decay[t]) * h[t-1] + inflow[t] for (box, step, window), from `start`, (box, 1, window).
 
     There is no loop, which trains fast and exports as built-in operations. Within a block of hours the
     recurrence is two running sums; blocks are short enough that the exponentials stay in range.
     """
-    members, steps, width = decay.shape[0], decay.shape[1], ops.shape(decay)[2]
+    boxes, steps, windows = decay.shape[0], decay.shape[1], ops.shape(decay)[2]
     blocks = -(-steps // BLOCK)
     decay, inflow = (
-        ops.reshape(ops.pad(values, [[0, 0], [0, -steps % BLOCK], [0, 0]]), (members, blocks, BLOCK, width))
+        ops.reshape(ops.pad(values, [[0, 0], [0, -steps % BLOCK], [0, 0]]), (boxes, blocks, BLOCK, windows))
         for values in (ops.maximum(decay, -60 / BLOCK), inflow)
     )
-    running = np.tri(BLOCK, dtype=np.float32)
+    # Left to broadcast, this would have XLA transpose everything that it multiplies.
+    running = np.tile(np.tri(BLOCK, dtype=np.float32), (boxes, blocks, 1, 1))
     lost = ops.matmul(running, decay)
     gathered = ops.matmul(running, inflow * ops.exp(-lost))
     # What each block begins with: the start and the blocks before it, each decayed since.
@@ -90,7 +100,7 @@ def scan(decay: Tensor, inflow: Tensor, start: Tensor) -> Tensor:
         * np.tri(blocks, dtype=np.float32)[..., None]
     )
     entry = ops.sum(since * left[:, None], 2, keepdims=True)
-    return ops.reshape((entry + gathered) * ops.exp(lost), (members, blocks * BLOCK, width))[:, :steps]
+    return ops.reshape((entry + gathered) * ops.exp(lost), (boxes, blocks * BLOCK, windows))[:, :steps]
 
 
 @keras.saving.register_keras_serializable("pm25")
@@ -127,8 +137,8 @@ class Boxes(Composite):
         self.first = MemberDense(members, boxes, 0.1)
         self.lasting, self.fading = MemberDense(members, width, 0.5), MemberDense(members, width, 0.5)
         self.passing = MemberDense(members, 3 * boxes, 0.1)
-        self.hidden = [MemberDense(members, width), MemberDense(members, width)]
-        self.gates = MemberDense(members, 3 * boxes, 0.2)
+        self.hidden = [MemberDense(members, width, axes=axes) for axes in ("ri ur", "ir ur")]
+        self.gates = MemberDense(members, 3 * boxes, 0.2, "ir ur")
         self.shortcut = Shortcut(members, shortcut, boxes) if shortcut else None
         self.afar = Surroundings(members, width, *surroundings) if surroundings else None
         self.seeds = keras.random.SeedGenerator()
@@ -136,10 +146,7 @@ class Boxes(Composite):
     def call(self, inputs: list[Tensor], training: bool = False, lanes: int = 1) -> Tensor:
         hourly, context, start, station = (ops.reshape(v, (lanes, -1, *v.shape[1:])) for v in inputs)
         members, steps = self.members, hourly.shape[2] - 1
-        leads = np.arange(steps, dtype=np.float32)[:, None, None]
-
-        def by_hour(values: Tensor) -> Tensor:
-            return ops.reshape(values, (members, steps, -1, values.shape[-1]))
+        leads = np.arange(steps, dtype=np.float32)[:, None]
 
         def dropped(values: Tensor, rate: float) -> Tensor:
             return keras.random.dropout(values, rate, seed=self.seeds) if training else values
@@ -159,28 +166,32 @@ class Boxes(Composite):
             state += self.afar(far, dropped(ops.ones_like(kept[..., : self.afar.traits]), self.dropout))
         state = ops.silu(state)
 
-        ahead = ops.transpose(hourly[:, :, 1:], (0, 2, 1, 3))
-        hidden = by_hour(self.hidden[0](ops.reshape(ahead, (lanes, -1, hourly.shape[-1]))))
-        hidden += self.lasting(place)[:, None] + self.fading(state)[:, None] * np.exp(-leads / 24)
+        # From here on the windows are the last axis, along which XLA's loops run fastest.
+        def by_hour(values: Tensor) -> Tensor:
+            return ops.reshape(values, (members, values.shape[1], steps, -1))
+
+        def by_window(values: Tensor) -> Tensor:
+            return ops.expand_dims(ops.swapaxes(values, 1, 2), 2)
+
+        ahead = ops.reshape(ops.swapaxes(hourly[:, :, 1:], 1, 2), (lanes, -1, hourly.shape[-1]))
+        hidden = by_hour(self.hidden[0](ahead))
+        hidden += by_window(self.lasting(place)) + by_window(self.fading(state)) * np.exp(-leads / 24)
         hidden = ops.silu(hidden)
         if training:  # A window loses the same units in all its hours.
-            hidden *= dropped(ops.ones_like(state), 0.15)[:, None]
-        hidden = ops.silu(self.hidden[1](ops.reshape(hidden, (members, -1, self.width))))
-        gates = by_hour(self.gates(hidden)) + self.passing(state)[:, None] * np.exp(-leads / 2)
+            hidden *= by_window(dropped(ops.ones_like(state), 0.15))
+        hidden = ops.silu(self.hidden[1](ops.reshape(hidden, (members, self.width, -1))))
+        gates = by_hour(self.gates(hidden)) + by_window(self.passing(state)) * np.exp(-leads / 2)
         if self.shortcut:
             known = ops.concatenate([context, hourly[:, :, 0]], -1)
-            gates += self.shortcut(known)[:, None] * np.exp(-leads / 1.5)
-        stay, enter, seen = ops.split(gates, 3, -1)
+            gates += by_window(self.shortcut(known)) * np.exp(-leads / 1.5)
+        stay, enter, seen = ops.split(gates, 3, 1)
 
-        slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)
-        first = start[..., None] * _factor(self.first(state))
+        slowness = np.linspace(0, 4, self.boxes, dtype=np.float32)[:, None, None]
+        first = by_window(start[..., None] * _factor(self.first(state)))
         decay, inflow = -ops.softplus(-2 * stay - slowness), ops.softplus(2 * enter) / (1 + np.exp(slowness))
-        held = scan(
-            *(ops.reshape(v, (members, n, -1)) for v, n in ((decay, steps), (inflow, steps), (first, 1)))
-        )
-        return ops.transpose(
-            ops.mean(by_hour(ops.reshape(held, (members, -1, self.boxes))) * _factor(seen), -1), (0, 2, 1)
-        )
+        held = scan(*(ops.reshape(v, (members * self.boxes, v.shape[2], -1)) for v in (decay, inflow, first)))
+        held = ops.reshape(held, (members, self.boxes, steps, -1))
+        return ops.swapaxes(ops.mean(held * _factor(seen), 1), 1, 2)
 
 
 def _factor(values: Tensor) -> Tensor:
