@@ -1,6 +1,9 @@
 """Muon (Jordan et al., 2024) for members side by side. Keras's own takes only plain matrices."""
 
+from functools import reduce
 from typing import Any
+
+import numpy as np
 
 from pm25cli.models.backend import keras
 
@@ -35,7 +38,10 @@ def orthogonal(matrices: Tensor) -> Tensor:
         return ops.swapaxes(orthogonal(ops.swapaxes(matrices, 1, 2)), 1, 2)
     first, third, fifth = QUINTIC
     matrices *= ops.rsqrt(ops.sum(matrices * matrices, (1, 2), keepdims=True) + 1e-18)
+    square, unit = matrices @ ops.swapaxes(matrices, 1, 2), np.eye(matrices.shape[1], dtype=np.float32)
+    # Each round multiplies the matrices by a factor. Following their small square alone is far less work.
+    factors = []
     for _ in range(ROUNDS):
-        square = matrices @ ops.swapaxes(matrices, 1, 2)
-        matrices = first * matrices + (third * square + fifth * square @ square) @ matrices
-    return matrices
+        factors.append(first * unit + third * square + fifth * square @ square)
+        square = factors[-1] @ square @ factors[-1]
+    return reduce(ops.matmul, factors) @ matrices
