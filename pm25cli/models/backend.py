@@ -6,6 +6,7 @@ Import `keras` from here, and only inside code that trains or that cannot predic
 import os
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from pm25cli.domain.errors import Pm25Error
@@ -53,13 +54,13 @@ def fit_network(
     """Fit a compiled network to `batch(0)`, `batch(1)`, ..., with `steps` of them an epoch.
 
     Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
-    shape, which the network is compiled for. With `at_once`, each call returns a list of that many.
+    shape, which the network is compiled for. With `at_once`, each call returns that many, stacked.
     """
     batches = built_ahead(batch, range(-(-steps * epochs // (at_once or 1))))
     with progress(description, steps * epochs) as advance:
         report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
         return network.fit(
-            _feed((one for several in batches for one in several) if at_once else batches),
+            _feed(batches, at_once),
             steps_per_epoch=steps,
             epochs=epochs,
             callbacks=[report, *callbacks],
@@ -69,12 +70,13 @@ def fit_network(
         )
 
 
-def _feed(batches: Iterator[Any]) -> Any:
+def _feed(batches: Iterator[Any], at_once: int | None) -> Any:
     """TensorFlow would tune its pipeline on a thread, and can wait up to a minute for that to end."""
     if keras.backend.backend() != "tensorflow":
-        return batches
+        picks = [itemgetter(place) for place in range(at_once or 0)]
+        return (keras.tree.map_structure(pick, v) for v in batches for pick in picks) if picks else batches
     first, options = next(batches), tf.data.Options()
     options.autotune.enabled = False
     shapes = tf.nest.map_structure(lambda values: tf.TensorSpec(values.shape, values.dtype), first)
     dataset = tf.data.Dataset.from_generator(lambda: chain([first], batches), output_signature=shapes)
-    return dataset.prefetch(2).with_options(options)
+    return (dataset.unbatch() if at_once else dataset).prefetch(2).with_options(options)

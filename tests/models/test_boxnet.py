@@ -60,7 +60,7 @@ def test_a_member_in_its_own_lane_computes_what_it_would_on_those_windows_alone(
     from pm25cli.models.boxnet.network import Boxes
 
     recipe = replace(recipes(examples, 24, BoxNetOptions())[1], members=2)
-    inputs = list(draw_batches(examples, model.scales, recipe, 24, 1, [0])[0][0][0])
+    inputs = [values[0] for values in draw_batches(examples, model.scales, recipe, 24, 1, [0])[0][0]]
     boxes = Boxes(2, 4, 2, len(examples.stations))
     shared, apart = (keras.ops.convert_to_numpy(boxes(inputs, lanes=lanes)) for lanes in (1, 2))
     np.testing.assert_allclose(apart, [shared[0, :32], shared[1, 32:]], rtol=1e-4)

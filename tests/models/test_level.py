@@ -72,9 +72,9 @@ def test_training_misjudges_the_level_of_the_start_and_the_target_alike(examples
     starts, targets = [], []
     for noise in (0, level.LEVEL_NOISE):
         monkeypatch.setattr(level, "LEVEL_NOISE", noise)
-        inputs, wanted = draw_batches(examples, scales, recipe, 24, 1, [0])[0]
+        inputs, wanted = draw_batches(examples, scales, recipe, 24, 1, [0])
         starts.append(inputs[0][2])
-        targets.append(wanted[0][0].sum(1))
+        targets.append(wanted[0][0].sum(-1))
     moved = np.log(targets[1] / targets[0])
     assert 0.2 < moved.std() < 0.4
     assert np.median(abs(np.log(starts[1] / starts[0]) - moved)) < 1e-4

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pm25cli.domain.arrays import filled
+from pm25cli.domain.arrays import IntArray, filled
 from pm25cli.features.examples import WEATHER_SHARES, Examples
 from pm25cli.models.boxnet.recipe import Recipe
 from pm25cli.models.predictors import YEAR_WAVES, predictors
@@ -40,10 +40,10 @@ def groups(horizon: int, blind: bool) -> list[Group]:
 
 def draw_batches(
     examples: Examples, scales: Scales, recipe: Recipe, horizon: int, count: int, seed: list[int]
-) -> list[Any]:
-    """`count` of (inputs, (target, weight, dust)), each a tuple over the groups, with the lanes end to end.
+) -> tuple[Any, Any]:
+    """Each group's inputs, and its (target, weight, dust). All are (batch, the lanes' windows, ...).
 
-    Drawing many at once is faster. Lanes each pick from the same draw, which saves more.
+    Drawing `count` batches at once is faster. Lanes each pick from the same draw, which saves more.
     """
     random, typical = np.random.default_rng(seed), np.nanmean(scales.levels[:, 0])
     inputs, targets = [], []
@@ -61,10 +61,10 @@ def draw_batches(
         # Weighting by level makes the loss the deviance in µg/m³, as scores are.
         weight = ~np.isnan(target) * by_lead * level / typical * group.share / (group.windows * by_lead.sum())
         wanted = (filled(target), weight.astype(np.float32), given.dust)
-        steps: Any = [slice(first, first + group.windows) for first in range(0, used, group.windows)]
+        rows: slice | IntArray = slice(None)
         if recipe.blind:
             picks = [random.permutation(len(windows))[:used].reshape(count, -1) for _ in range(recipe.lanes)]
-            given, steps = given.blind(), np.hstack(picks)
-        inputs.append([tuple(given.inputs(rows)) for rows in steps])
-        targets.append([tuple(values[rows] for values in wanted) for rows in steps])
-    return list(zip(zip(*inputs, strict=True), zip(*targets, strict=True), strict=True))
+            given, rows = given.blind(), np.hstack(picks).ravel()
+        for kept, arrays in ((inputs, given.inputs()), (targets, wanted)):
+            kept.append(tuple(values[rows].reshape(count, -1, *values.shape[1:]) for values in arrays))
+    return tuple(inputs), tuple(targets)

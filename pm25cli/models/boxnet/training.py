@@ -47,14 +47,14 @@ class Trained:
 def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed: int, title: str) -> Trained:
     at_once = 10 if recipe.blind else 5
 
-    def batches(number: int, count: int = at_once) -> list[Any]:
+    def batches(number: int, count: int = at_once) -> tuple[Any, Any]:
         return draw_batches(examples, scales, recipe, horizon, count, [seed, number])
 
     keras.utils.set_random_seed(seed)
     sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
     restraint = (recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
     boxes = Boxes(*sizes, *restraint, surroundings_shape(scales))
-    trainer, example = Trainer(boxes, recipe.lanes), list(batches(0, 1)[0][0][-1])
+    trainer, example = Trainer(boxes, recipe.lanes), [values[0] for values in batches(0, 1)[0][-1]]
     network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0,
