@@ -46,7 +46,8 @@ def draw_batches(
     Drawing `count` batches at once is faster. Lanes each pick from the same draw, which saves more.
     """
     random, typical = np.random.default_rng(seed), np.nanmean(scales.levels[:, 0])
-    inputs, targets = [], []
+    inputs: list[Any] = []
+    targets: list[Any] = []
     for group in groups(horizon, recipe.blind):
         used = count * group.windows
         windows = examples.draw(random, used * (2 if recipe.blind else 1), group.horizon, group.weather)
