@@ -93,7 +93,8 @@ class Windows:
         for place in np.flatnonzero(lags == 0):
             air[:, place, :, 0] = panel.take(panel.first_seen, self.stations, self.issues)
         if self.silence is not None:
-            air[lags[:, None] < self.silence[:, None]] = np.nan
+            for row, scope in np.argwhere(self.silence):
+                air[row, lags < self.silence[row, scope], scope] = np.nan
         return air
 
     def neighbour_air(self, lags: Lags) -> FloatArray:

@@ -1,5 +1,6 @@
 """What the predictors are measured against. All of it comes from the training period."""
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -136,7 +137,12 @@ class Scales:
         return cls(**load_arrays(folder / "scales.npz"))
 
     def standard_weather(self, weather: FloatArray, panel: Panel) -> FloatArray:
-        return (evened(weather, panel.weather_names) - self.weather_mean) / self.weather_spread
+        """NumPy is slow along an axis as short as the variables', so each row is taken whole."""
+        repeats = math.prod(weather.shape[1:-1])
+        mean, spread = np.tile(self.weather_mean, repeats), np.tile(self.weather_spread, repeats)
+        rows = evened(weather, panel.weather_names).reshape(len(weather), len(mean)) - mean
+        rows /= spread
+        return rows.reshape(weather.shape)
 
     def usual_weather(self, windows: Windows, lags: IntArray) -> FloatArray:
         """The region's standard weather for the season and the hour, shaped (window, lag, variable)."""
