@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from pm25cli.domain import progress
@@ -24,6 +25,7 @@ log = logging.getLogger("pm25cli")
 STAMP = "%Y-%m-%dT%H:%M:%S%z"
 PLAIN_PROGRESS_SECONDS = 15
 _quiet = False
+_drawing = Lock()
 
 
 class _Screen(logging.Handler):
@@ -98,15 +100,17 @@ def _bars() -> "Progress":
 
 @contextmanager
 def _bar(description: str, total: float) -> Iterator[progress.Advance]:
-    bars = _bars()
-    task = bars.add_task(description, total=total)
-    bars.start()
+    with _drawing:
+        bars = _bars()
+        task = bars.add_task(description, total=total)
+        bars.start()
     try:
         yield lambda amount: bars.advance(task, amount)
     finally:
-        bars.remove_task(task)
-        if not bars.tasks:
-            bars.stop()
+        with _drawing:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
 
 
 @contextmanager

@@ -3,9 +3,12 @@
 import warnings
 from datetime import date, timedelta
 from importlib.resources import files
+from threading import Lock
 
 CHINESE_COUNTRIES = ("CN", "HK", "MO", "TW")
 FIXED_FIREWORKS = {"GB": (11, 5), "US": (7, 4)}
+_filtering = Lock()
+"""All threads share one set of warning filters."""
 
 
 def country_of(zone: str) -> str | None:
@@ -44,5 +47,5 @@ def _holidays(country: str | None, years: range) -> dict[date, str]:
 
     if country not in holidays.list_supported_countries():
         return {}
-    with warnings.catch_warnings(action="ignore"):
+    with _filtering, warnings.catch_warnings(action="ignore"):
         return dict(holidays.country_holidays(country, years=years, language="en_US"))

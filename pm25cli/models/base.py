@@ -1,6 +1,7 @@
 """The one interface of all models, baselines included."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -12,6 +13,7 @@ from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 
 Options = TypeVar("Options", bound=Section)
+Result = TypeVar("Result")
 
 
 class Model(ABC, Generic[Options]):
@@ -41,6 +43,10 @@ class Model(ABC, Generic[Options]):
         model = type(self)(self.horizon, self.options, self.seed)
         model.fit(examples)
         return model
+
+    def try_and_refit(self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
+        """The results of `trial`, which fits this model and scores it, and of `refit`."""
+        return trial(), self.refit(examples)
 
     @abstractmethod
     def predict(self, windows: Windows) -> FloatArray:

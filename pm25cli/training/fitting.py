@@ -97,10 +97,16 @@ def fit(
         card, model, Calibration.wide(HOURLY_LEVELS, mean), Calibration.wide(DAILY_LEVELS, mean)
     )
     fitted, validation = split(examples, model.horizon) if calibrate else (examples, None)
-    model.fit(fitted, validation)
     if validation:
-        hourly, daily, scores = validate(workspace, forecaster, validation, mean)
-        forecaster = Forecaster(replace(card, validation=scores), model.refit(examples), hourly, daily)
+
+        def trial() -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
+            model.fit(fitted, validation)
+            return validate(workspace, forecaster, validation, mean)
+
+        (hourly, daily, scores), final = model.try_and_refit(trial, examples)
+        forecaster = Forecaster(replace(card, validation=scores), final, hourly, daily)
+    else:
+        model.fit(fitted)
     return replace(
         forecaster, card=replace(forecaster.card, options=forecaster.model.options.model_dump(mode="json"))
     )

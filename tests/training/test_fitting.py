@@ -54,6 +54,19 @@ def test_a_seed_repeats_boxnet_on_one_station_with_one_month_of_pm25_alone(tmp_p
     assert np.isfinite(first).all() and not np.allclose(first, other)
 
 
+def test_boxnets_networks_train_side_by_side_as_they_would_in_turn(tmp_path, monkeypatch):
+    workspace, _ = simulated_workspace(tmp_path, days=60, stations=2)
+    examples = load_examples(workspace, 6)
+    windows = examples.draw(np.random.default_rng(0), 40, 6)
+    options = {"epochs": 1, "members": 2, "width": 8}
+    together = fit(workspace, "boxnet", configured_model(workspace, "boxnet", 6, 0, options), examples)
+    monkeypatch.setattr("pm25cli.models.boxnet.model.side_by_side", lambda *jobs: [job() for job in jobs])
+    in_turn = fit(workspace, "boxnet", configured_model(workspace, "boxnet", 6, 0, options), examples)
+    assert len(together.model.runs) == 2 and windows.without_weather.any()
+    np.testing.assert_array_equal(together.model.predict(windows), in_turn.model.predict(windows))
+    assert together.hourly.calibrated and together.hourly == in_turn.hourly
+
+
 def test_a_refit_starts_from_the_options_asked_for_not_those_that_later_data_settled(tmp_path):
     workspace, _ = simulated_workspace(tmp_path)
     asked = {"trees": 400, "rows": 4000, "learning_rate": 0.3}

@@ -1,15 +1,20 @@
 """Fitting, running and saving `boxnet`."""
 
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
-from pm25cli.models.base import Model
+from pm25cli.models.base import Model, Result
 from pm25cli.models.boxnet.litert import Run, litert
 from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
+from pm25cli.models.parallel import side_by_side
 from pm25cli.models.predictors import HISTORY, Predictors, predictors
 from pm25cli.models.prefetch import built_ahead
 from pm25cli.models.scales import Scales
@@ -38,11 +43,20 @@ class BoxNet(Model[BoxNetOptions]):
         titles = ["Training boxnet", "Training boxnet for no weather"]
         if validation:
             chosen, titles = [chosen[0].trial()], ["Training boxnet for validation"]
-        self.trained = [
-            train(examples, self.scales, recipe, self.horizon, self.seed, title)
-            for recipe, title in zip(chosen, titles, strict=False)
-        ]
+        self.trained = side_by_side(
+            *(
+                partial(train, examples, self.scales, recipe, self.horizon, self.seed, title)
+                for recipe, title in zip(chosen, titles, strict=False)
+            )
+        )
         self.runs: list[Run] = [*self.trained]
+
+    def try_and_refit(self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
+        """The trial settles no option, so both run at once."""
+        # Starting Keras silences the whole process. On another thread, that could swallow this one's errors.
+        import_module("pm25cli.models.backend")
+        result, final = side_by_side(trial, partial(self.refit, examples))
+        return result, final
 
     def predict(self, windows: Windows) -> FloatArray:
         def prepared(part: Windows) -> tuple[Predictors, Windows]:

@@ -1,7 +1,9 @@
 """Training one of `boxnet`'s networks to its recipe. Importing this starts Keras."""
 
+import random
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,11 @@ WARM_UP_STEPS = 30
 COMPILED_FROM_EPOCHS = 25
 """On a processor, XLA takes longer to compile a shorter training than it saves."""
 CONTEXT_LIMIT = 1.5
+SEEDING = Lock()
+"""Keras draws a new network's seeds from Python's generator, which trainings side by side take in turn.
+
+`keras.utils.set_random_seed` would also clear TensorFlow's caches under the others' running steps.
+"""
 
 
 @dataclass(frozen=True)
@@ -50,12 +57,13 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
     def batches(number: int, count: int = at_once) -> tuple[Any, Any]:
         return draw_batches(examples, scales, recipe, horizon, count, [seed, number])
 
-    keras.utils.set_random_seed(seed)
     sizes = (recipe.members, recipe.width, recipe.boxes, len(examples.stations))
     restraint = (recipe.context_dropout, CONTEXT_LIMIT, recipe.bent, recipe.shortcut)
-    boxes = Boxes(*sizes, *restraint, surroundings_shape(scales))
-    trainer, example = Trainer(boxes, recipe.lanes), [values[0] for values in batches(0, 1)[0][-1]]
-    network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
+    example = [values[0] for values in batches(0, 1)[0][-1]]
+    with SEEDING:
+        random.seed(seed)
+        trainer = Trainer(Boxes(*sizes, *restraint, surroundings_shape(scales)), recipe.lanes)
+        network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0,
         recipe.epochs * STEPS_AN_EPOCH - WARM_UP_STEPS,
