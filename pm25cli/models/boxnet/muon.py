@@ -12,6 +12,7 @@ Tensor = Any
 
 QUINTIC = (3.4445, -4.775, 2.0315)
 ROUNDS = 4
+"""The square's rounding errors grow twelvefold a round. At a GPU's precision, a fifth would diverge."""
 ADAM_STEP = 0.2
 """The usual root mean square of AdamW's steps. Matching it lets both share a learning rate."""
 NARROWEST = 9
