@@ -21,7 +21,7 @@ def start(workspace: Path | None, quiet: bool, device: Device) -> None:
     console.start(quiet)
 
 
-def current_workspace() -> "Workspace":
+def current_workspace() -> Workspace:
     """Open the workspace and start its log file."""
     from pm25cli.cli import console
     from pm25cli.store.workspace import Workspace

@@ -23,7 +23,7 @@ SCORES = {
 }
 
 
-def show_verification(verification: "Evaluation") -> None:
+def show_verification(verification: Evaluation) -> None:
     from pm25cli.evaluation.verification import by_lead_day
 
     period = verification.first.isoformat(), verification.last.isoformat()

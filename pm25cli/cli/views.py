@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 MOST_ROWS = 16
 
 
-def show_outlook(issued: "Issued", paths: Sequence[Path], stations: Sequence[str] = ()) -> None:
+def show_outlook(issued: Issued, paths: Sequence[Path], stations: Sequence[str] = ()) -> None:
     record, daily = issued.record, issued.daily[issued.daily["covered"]]
     if stations:
         daily = daily[daily["place"].isin(stations) & (daily["scope"] == "station")]
@@ -68,7 +68,7 @@ def show_outlook(issued: "Issued", paths: Sequence[Path], stations: Sequence[str
     name_files(paths)
 
 
-def show_evaluation(evaluation: "Evaluation", paths: Sequence[Path]) -> None:
+def show_evaluation(evaluation: Evaluation, paths: Sequence[Path]) -> None:
     from pm25cli.evaluation.backtest import WEATHER_LABELS
 
     scores = evaluation.scores

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float], AbstractContextManager[Advance]]
-Item = TypeVar("Item")
 
 display: ContextVar[Display] = ContextVar("display", default=lambda *_: nullcontext(lambda _: None))
 
@@ -17,7 +15,7 @@ def progress(description: str, total: float) -> AbstractContextManager[Advance]:
     return display.get()(description, total)
 
 
-def track(items: Collection[Item], description: str) -> Iterator[Item]:
+def track[Item](items: Collection[Item], description: str) -> Iterator[Item]:
     with progress(description, len(items)) as advance:
         for item in items:
             yield item

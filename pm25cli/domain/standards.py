@@ -85,7 +85,7 @@ class Standard:
     editions: tuple[Edition, ...]
 
     @classmethod
-    def of(cls, settings: Settings) -> "Standard":
+    def of(cls, settings: Settings) -> Standard:
         name: str = settings.outlook.standard
         if name == "auto":
             name = {"CN": "china", "US": "us-epa-2024"}.get(country_of(settings.timezone) or "", "who-2021")

@@ -74,7 +74,7 @@ class Network:
             f'There is no station "{name}". {suggestion(name, self.ids)} Run `pm25 stations` to list them.'
         )
 
-    def active(self) -> "Network":
+    def active(self) -> Network:
         return Network(station for station in self if not station.retired)
 
 

@@ -26,7 +26,7 @@ class Examples:
     """Those to fit to. The panel's other stations still serve as neighbours."""
     runs: WeatherAhead | None = None
 
-    def until(self, hour: int) -> "Examples":
+    def until(self, hour: int) -> Examples:
         return replace(self, panel=self.panel.until(hour))
 
     @cached_property

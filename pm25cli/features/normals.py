@@ -25,7 +25,7 @@ class Normals:
     """(station, half month, UTC hour of the day, ...); NaN where a station has no value at that hour."""
 
     @classmethod
-    def fit(cls, values: FloatArray, hours: range) -> "Normals":
+    def fit(cls, values: FloatArray, hours: range) -> Normals:
         """From (station, hour, ...). A time of year without data takes the nearest that has some."""
         total, count = np.zeros((2, SEASONS, len(values), 24, *values.shape[2:]), np.float32)
         for start in range(hours.start // 24 * 24, hours.stop, 24):

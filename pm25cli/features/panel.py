@@ -52,7 +52,7 @@ class Panel:
     land_known: IntArray
     """The hour from which each year but the first was known."""
 
-    def until(self, hour: int) -> "Panel":
+    def until(self, hour: int) -> Panel:
         """The same arrays with everything after `hour` out of reach."""
         return replace(self, hours=range(self.hours.start, min(hour + 1, self.hours.stop)))
 

@@ -20,7 +20,7 @@ class Regions:
     positions: FloatArray
 
     @classmethod
-    def find(cls, positions: FloatArray, radius_km: float, most: int) -> "Regions":
+    def find(cls, positions: FloatArray, radius_km: float, most: int) -> Regions:
         from scipy.spatial import KDTree  # Slow to import, and a forecast reads the stored answer.
 
         points, count = cartesian_km(positions), len(positions)

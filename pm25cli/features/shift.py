@@ -23,7 +23,7 @@ class Shift:
     amounts: FloatArray
 
     @classmethod
-    def measure(cls, name: str, reference: FloatArray, live: FloatArray, hours: range) -> "Shift":
+    def measure(cls, name: str, reference: FloatArray, live: FloatArray, hours: range) -> Shift:
         """Both are shaped (station, hour)."""
         both = ~np.isnan(reference + live) & (name not in UNCORRECTED)
         days = np.array(hours) // 24

@@ -48,7 +48,7 @@ class Towns:
     """(town, hour, pollutant): the log ratio of the last two hours to the fortnight, as then known."""
 
     @classmethod
-    def of(cls, far: Regions, panel: Panel) -> "Towns":
+    def of(cls, far: Regions, panel: Panel) -> Towns:
         points, centres = cartesian_km(panel.regions.positions), cartesian_km(far.positions)
         nearest = (points @ centres.T).argmax(1)
         distances = np.linalg.norm(points - centres[nearest], axis=1)

@@ -55,21 +55,21 @@ class Windows:
     @classmethod
     def every_station(
         cls, panel: Panel, issues: IntArray, stations: IntArray, horizon: int, ahead: WeatherAhead
-    ) -> "Windows":
+    ) -> Windows:
         """Issue by issue, so that a result reshapes to (issue, station, lead)."""
         return cls(panel, np.repeat(issues, len(stations)), np.tile(stations, len(issues)), horizon, ahead)
 
     def __len__(self) -> int:
         return len(self.issues)
 
-    def __getitem__(self, rows: slice | IntArray | BoolArray) -> "Windows":
+    def __getitem__(self, rows: slice | IntArray | BoolArray) -> Windows:
         silence = None if self.silence is None else self.silence[rows]
         part = replace(self, issues=self.issues[rows], stations=self.stations[rows], silence=silence)
         if "future" in vars(self):  # Weather that was already worked out is shared, not worked out again.
             vars(part)["future"] = Future(*(values[rows] for values in self.future))
         return part
 
-    def parts(self, size: int) -> Iterator["Windows"]:
+    def parts(self, size: int) -> Iterator[Windows]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     @property

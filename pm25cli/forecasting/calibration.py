@@ -43,10 +43,10 @@ class Cases(NamedTuple):
     stations: FloatArray
     """How many stations the value averages."""
 
-    def flat(self) -> "Cases":
+    def flat(self) -> Cases:
         return Cases(*(values.ravel() for values in np.broadcast_arrays(*self)))
 
-    def rows(self, rows: Any) -> "Cases":
+    def rows(self, rows: Any) -> Cases:
         return Cases(*(values[rows] for values in self))
 
 
@@ -68,13 +68,13 @@ class Calibration:
         return bool(self.weights)
 
     @classmethod
-    def wide(cls, levels: tuple[float, ...], mean: float) -> "Calibration":
+    def wide(cls, levels: tuple[float, ...], mean: float) -> Calibration:
         return cls(list(levels), max(0.1 * mean, 0.01), 0, [0, 0, 0], [True] * 12, [])
 
     @classmethod
     def fit(
         cls, levels: tuple[float, ...], mean: float, cases: Cases, measured: FloatArray, learns: bool = True
-    ) -> "Calibration":
+    ) -> Calibration:
         """From flat cases and what was then measured. `mean` is the training period's PM2.5.
 
         A trial that is validated on part of a year is mostly meeting a season that it never saw. The final

@@ -24,7 +24,7 @@ class Places:
     """The stations in each city's mean: its own series if it has one, else all but background sites."""
 
     @classmethod
-    def of(cls, network: Network) -> "Places":
+    def of(cls, network: Network) -> Places:
         members = defaultdict(list)
         for place, station in enumerate(network):
             if station.city and not station.background:
@@ -103,7 +103,7 @@ class MeasuredDays:
     pm25: FloatArray
 
     @classmethod
-    def of(cls, panel: Panel, stations: IntArray, places: Places) -> "MeasuredDays":
+    def of(cls, panel: Panel, stations: IntArray, places: Places) -> MeasuredDays:
         hourly = places.with_cities(panel.known(panel.measured)[None, stations])[0]
         days = panel.clock.days(np.array(panel.hours))
         starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))

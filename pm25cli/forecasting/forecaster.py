@@ -76,7 +76,7 @@ class Forecaster:
     daily: Calibration
 
     @classmethod
-    def load(cls, workspace: Workspace, name: str | None = None) -> "Forecaster":
+    def load(cls, workspace: Workspace, name: str | None = None) -> Forecaster:
         """By id, the newest of a kind, or with no name the current model."""
         shelf = ModelShelf(workspace)
         card = shelf.card(shelf.resolve(name))
@@ -88,7 +88,7 @@ class Forecaster:
         calibrations = read_document(folder / CALIBRATION)
         return cls(card, model, Calibration(**calibrations["hourly"]), Calibration(**calibrations["daily"]))
 
-    def save(self, workspace: Workspace) -> "Forecaster":
+    def save(self, workspace: Workspace) -> Forecaster:
         """Put it on the workspace's shelf, which gives it its id."""
 
         def write(folder: Path) -> None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,11 +12,8 @@ from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 
-Options = TypeVar("Options", bound=Section)
-Result = TypeVar("Result")
 
-
-class Model(ABC, Generic[Options]):
+class Model[Options: Section](ABC):
     """Fits to windows, predicts from windows, saves and loads. A saved model holds no pickles."""
 
     options_type: ClassVar[type[Any]] = Section
@@ -31,7 +28,7 @@ class Model(ABC, Generic[Options]):
         self.options = options
         self.seed = seed
 
-    def check_size(self, examples: Examples) -> None:
+    def check_size(self, examples: Examples) -> None:  # noqa: B027
         """Raise at once, with an estimate, if this network is too large for the model."""
 
     @abstractmethod
@@ -44,7 +41,7 @@ class Model(ABC, Generic[Options]):
         model.fit(examples)
         return model
 
-    def try_and_refit(self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
+    def try_and_refit[Result](self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
         """The results of `trial`, which fits this model and scores it, and of `refit`."""
         return trial(), self.refit(examples)
 

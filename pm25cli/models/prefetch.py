@@ -4,14 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 WORKERS = max(1, min(8, (os.cpu_count() or 1) // 2))
 
 
-def built_ahead(
+def built_ahead[Item, Result](
     build: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS
 ) -> Iterator[Result]:
     """Like `map`, and only a few results ahead of their use, which bounds memory."""

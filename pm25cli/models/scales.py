@@ -79,7 +79,7 @@ class Scales:
     """Both are empty for a compact network."""
 
     @classmethod
-    def fit(cls, examples: Examples) -> "Scales":
+    def fit(cls, examples: Examples) -> Scales:
         panel, stations = examples.panel, examples.stations
         air, hours = panel.known(panel.air), np.array(panel.hours)
         levels = np.stack([known_mean(air[station, :, OWN], 0) for station in stations])
@@ -114,7 +114,7 @@ class Scales:
         weather_hours = (~np.isnan(weather).all((0, 2))).sum() * 7
         return scales._with_normals(examples) if weather_hours >= 24 * NORMALS_AFTER_DAYS else scales
 
-    def _with_normals(self, examples: Examples) -> "Scales":
+    def _with_normals(self, examples: Examples) -> Scales:
         """Normals are kept as a few waves, which stay small for a whole country."""
         panel, parts = examples.panel, []
         for stations in np.array_split(examples.stations, 1 + len(examples.stations) // 100):
@@ -133,7 +133,7 @@ class Scales:
         save_arrays(folder / "scales.npz", **asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Scales":
+    def load(cls, folder: Path) -> Scales:
         return cls(**load_arrays(folder / "scales.npz"))
 
     def standard_weather(self, weather: FloatArray, panel: Panel) -> FloatArray:

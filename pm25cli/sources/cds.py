@@ -185,7 +185,7 @@ class Cds:
         try:
             with self.service.checking():
                 yield
-        except (LinkError, AssertionError):
+        except LinkError, AssertionError:
             raise ServiceError("The CDS sent a reply of an unknown form.") from None
         except (requests.HTTPError, ProcessingFailedError) as error:
             status = getattr(getattr(error, "response", None), "status_code", 400)

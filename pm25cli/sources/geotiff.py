@@ -35,4 +35,4 @@ def sample(path: Path, positions: FloatArray) -> FloatArray:
             raise Pm25Error(f"{path.name} has no coordinate system. Export it again as a GeoTIFF.")
         points = zip(*warp.transform("EPSG:4326", image.crs, positions[:, 1], positions[:, 0]), strict=True)
         pixels = np.ma.concatenate(list(image.sample(points, indexes=1, masked=True)))
-        return pixels.astype(float).filled(np.nan) * image.scales[0] + image.offsets[0]
+        return np.ma.filled(pixels.astype(float), np.nan) * image.scales[0] + image.offsets[0]

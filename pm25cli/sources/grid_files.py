@@ -42,13 +42,13 @@ def extra(module: str, name: str) -> ModuleType:
 def reporting_unreadable(path: Path) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise
     except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise Pm25Error(f"{path.name} is cut short or damaged ({error}). Download it again.") from None
 
 
-def datasets_in(path: Path) -> Iterator["xr.Dataset"]:
+def datasets_in(path: Path) -> Iterator[xr.Dataset]:
     """The file's data sets, unread. Each is open only until the next is asked for."""
     import xarray as xr
 
@@ -71,7 +71,7 @@ def datasets_in(path: Path) -> Iterator["xr.Dataset"]:
             raise Pm25Error(f"{path.name} is neither NetCDF nor GRIB. Check what was downloaded.")
 
 
-def _require_whole(path: Path, dataset: "xr.Dataset") -> None:
+def _require_whole(path: Path, dataset: xr.Dataset) -> None:
     """The library reads the missing end of a classic file as zeros, which unpack to plausible weather."""
     with path.open("rb") as file:
         classic = file.read(3) == b"CDF"
@@ -80,7 +80,7 @@ def _require_whole(path: Path, dataset: "xr.Dataset") -> None:
         raise EOFError("it is smaller than its own header says")
 
 
-def _grib_datasets(path: Path) -> list["xr.Dataset"]:
+def _grib_datasets(path: Path) -> list[xr.Dataset]:
     import xarray as xr
 
     cfgrib, eccodes = extra("cfgrib", "grib"), extra("eccodes", "grib")

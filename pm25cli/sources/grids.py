@@ -99,7 +99,7 @@ class Field:
         for tile in np.unique(tiles, axis=1).T:
             inside = np.flatnonzero((tiles == tile[:, None]).all(axis=0))
             low, high = where[:, inside].min(axis=1), where[:, inside].max(axis=1) + 1
-            box = dict(zip(dims, map(slice, low, high), strict=True))
+            box = dict(zip(dims, map(slice, low, high, strict=True), strict=True))
             cells = np.ravel_multi_index(where[:, inside] - low[:, None], high - low) if dims else 0 * inside
             for starts in product(*(range(0, size, block[dim]) for dim, size in others.items())):
                 spans = {dim: slice(at, at + block[dim]) for dim, at in zip(others, starts, strict=True)}

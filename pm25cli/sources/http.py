@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 from urllib.parse import quote, quote_plus, urlsplit
 
 import requests
@@ -21,9 +21,6 @@ import urllib3
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.progress import Advance, progress
 from pm25cli.domain.settings.fetch import FetchSettings
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 RETRIED = (408, 429, 500, 502, 503, 504)
 CONNECT_SECONDS = 10
@@ -148,7 +145,7 @@ class Service:
             problem = self.redacted(f"{type(error).__name__}: {error}")[:150]
             raise ServiceError(f"{self.name} sent a reply of an unknown form ({problem}).") from None
 
-    def each(
+    def each[Item, Result](
         self, items: Sequence[Item], work: Callable[[Item], Result], description: str
     ) -> Iterator[tuple[Item, Result | Pm25Error]]:
         """Each item's result or failure, in order, a few at a time. An outage is the last one yielded."""
@@ -305,5 +302,5 @@ def _reason(content: bytes) -> str:
     try:
         reply = json.loads(content)
         return " ".join(str(reply[key]) for key in ("reason", "title", "detail", "message") if key in reply)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return ""

@@ -39,7 +39,7 @@ def looks_like_station_list(path: Path) -> bool:
         if not path.is_file() or path.stat().st_size > 2**20 or FILE_NAME.search(path.name):
             return False
         sheets = read_sheets(path.read_bytes(), path.name, understand)
-    except (Pm25Error, OSError):
+    except Pm25Error, OSError:
         return False
     return all(is_station_list(interpret(sheet.header, {})) for sheet in sheets)
 

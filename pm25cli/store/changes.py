@@ -23,7 +23,7 @@ class Changes:
     refused: int = 0
     """Values that differ from a stored weather run, which never changes."""
 
-    def __add__(self, other: "Changes") -> "Changes":
+    def __add__(self, other: Changes) -> Changes:
         return Changes(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     def __str__(self) -> str:

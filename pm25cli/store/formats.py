@@ -31,7 +31,7 @@ def store_lock(path: Path) -> AbstractContextManager[None]:
 def reporting_damage(path: Path, remedy: str) -> Iterator[None]:
     try:
         yield
-    except (PermissionError, MemoryError):
+    except PermissionError, MemoryError:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, EOFError) as error:
         raise DamagedError(f"{path} is missing or damaged. {remedy}") from error

@@ -78,7 +78,7 @@ class Workspace:
 def _read_settings(path: Path) -> Settings:
     try:
         return Settings.checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise Pm25Error(
             f"{path.parent} is not a workspace: it has no {SETTINGS_FILE}. "
             f"Create one with `pm25 init {path.parent} --preset bth`."

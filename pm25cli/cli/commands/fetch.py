@@ -97,9 +97,7 @@ def uci(month: Month = None, first: First = None, last: Last = None, deadline: D
     _conclude(fetch_uci(workspace, _period(workspace, month, first, last), _seconds(deadline)))
 
 
-def _period(
-    workspace: "Workspace", month: str | None, first: str | None, last: str | None
-) -> "Period | None":
+def _period(workspace: Workspace, month: str | None, first: str | None, last: str | None) -> Period | None:
     from pm25cli.operations.fetch.job import Period, history
 
     if month is not None:
@@ -128,7 +126,7 @@ def _seconds(text: str | None) -> float | None:
     return float(parts[1]) * {"s": 1, "m": 60, "h": 3600}[parts[2]]
 
 
-def _conclude(report: "FetchReport") -> None:
+def _conclude(report: FetchReport) -> None:
     from pm25cli.cli.console import log, show
 
     for source, changes in report.stored.items():

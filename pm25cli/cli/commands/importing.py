@@ -116,7 +116,7 @@ def _some(names: Collection[str], most: int = 12) -> str:
     return ", ".join(list(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _show_read(report: "ImportReport", zone: str) -> None:
+def _show_read(report: ImportReport, zone: str) -> None:
     from pm25cli.cli.console import show, show_table
     from pm25cli.domain.variables import VARIABLES
 
@@ -144,7 +144,7 @@ def _show_read(report: "ImportReport", zone: str) -> None:
     show("")
 
 
-def _show_outcome(report: "ImportReport", dry_run: bool) -> None:
+def _show_outcome(report: ImportReport, dry_run: bool) -> None:
     if report.assumed_units:
         units = ", ".join(f"{name} in {unit}" for name, unit in report.assumed_units.items())
         log.info("With no unit stated, read %s. Change that with --unit.", units)

@@ -175,7 +175,7 @@ def cnn_lstm(
     _report(workspace, reproduce_cnn_lstm(study, models or [], seeds, epochs), folder)
 
 
-def _report(workspace: "Workspace", findings: "Findings", folder: Path | None) -> None:
+def _report(workspace: Workspace, findings: Findings, folder: Path | None) -> None:
     import pandas as pd
 
     from pm25cli.cli.console import show, show_table
@@ -193,7 +193,10 @@ def _report(workspace: "Workspace", findings: "Findings", folder: Path | None) -
     for finding in findings.findings:
         if not (table := finding.table if finding.summary is None else finding.summary).empty:
             columns = list(table.columns)
-            rows = [[*map(cell, columns, row)] for row in table.head(MOST_ROWS).itertuples(index=False)]
+            rows = [
+                [*map(cell, columns, row, strict=True)]
+                for row in table.head(MOST_ROWS).itertuples(index=False)
+            ]
             show_table("Simulated data. " * simulated + finding.title, columns, rows)
             if len(table) > MOST_ROWS:
                 show(f"... and {len(table) - MOST_ROWS:,} more rows in {finding.name}.csv")

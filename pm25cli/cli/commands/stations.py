@@ -136,7 +136,7 @@ def unmask(
     log.info("Unmasked %s." if changed else "%s had nothing masked in that period.", name)
 
 
-def _ends(fault: "Fault", zone: str) -> tuple[str, str]:
+def _ends(fault: Fault, zone: str) -> tuple[str, str]:
     from pm25cli.operations.stations import OPEN_END
 
     first, last = (end.tz_convert(zone).isoformat(timespec="minutes") for end in (fault.first, fault.last))

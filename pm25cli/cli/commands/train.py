@@ -146,7 +146,7 @@ def remove(
     log.info("Removed %s.", model_id)
 
 
-def _show_validation(card: "ModelCard") -> None:
+def _show_validation(card: ModelCard) -> None:
     from pm25cli.cli.console import show_table
 
     if card.validation:

@@ -61,7 +61,7 @@ class Settings(Section):
     def _known_zone(cls, zone: str) -> str:
         try:
             ZoneInfo(zone)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError(
                 f'"{zone}" is not a time zone. {suggestion(zone, available_timezones())}'
             ) from None

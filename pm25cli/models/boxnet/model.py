@@ -11,7 +11,7 @@ import numpy as np
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
-from pm25cli.models.base import Model, Result
+from pm25cli.models.base import Model
 from pm25cli.models.boxnet.litert import Run, litert
 from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
 from pm25cli.models.parallel import side_by_side
@@ -51,7 +51,7 @@ class BoxNet(Model[BoxNetOptions]):
         )
         self.runs: list[Run] = [*self.trained]
 
-    def try_and_refit(self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
+    def try_and_refit[Result](self, trial: Callable[[], Result], examples: Examples) -> tuple[Result, Self]:
         """The trial settles no option, so both run at once."""
         # Starting Keras silences the whole process. On another thread, that could swallow this one's errors.
         import_module("pm25cli.models.backend")

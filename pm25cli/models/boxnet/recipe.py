@@ -48,7 +48,7 @@ class Recipe:
         """How many batches are trained on side by side."""
         return self.members if self.blind else 1
 
-    def trial(self) -> "Recipe":
+    def trial(self) -> Recipe:
         """It only measures errors, which hardly change over the second half of a long training."""
         return replace(self, members=1, epochs=min(self.epochs, max(TRIAL_EPOCHS, self.epochs // 2)))
 

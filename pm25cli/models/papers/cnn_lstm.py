@@ -4,7 +4,7 @@
 Metropolitan Area". The defaults are its Table 3.
 """
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -36,9 +36,6 @@ class CnnLstmOptions(BackPropagationOptions):
     stride: tuple[Size, Size] = (1, 1)
 
 
-Options = TypeVar("Options", bound=LstmOptions)
-
-
 def stacked_lstm(sequence: Tensor, units: tuple[int, ...], l2: float) -> Tensor:
     """(sample, hour, feature) to the top layer's last output."""
     from pm25cli.models.backend import keras
@@ -54,7 +51,7 @@ def stacked_lstm(sequence: Tensor, units: tuple[int, ...], l2: float) -> Tensor:
     return sequence
 
 
-class SeriesNetwork(NetworkModel[Options]):
+class SeriesNetwork[Options: LstmOptions](NetworkModel[Options]):
     """The last hours to features, dropout, and one output for every lead."""
 
     def features(self, hours: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ Prediction", section 2.2.4.
 """
 
 from abc import abstractmethod
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -52,17 +52,13 @@ class CrLstmOptions(ChainOptions):
     """A convolution for each gate, as is usual, where the paper's equations have one for all four."""
 
 
-Extended = TypeVar("Extended", bound=ExtendedOptions)
-Chained = TypeVar("Chained", bound=ChainOptions)
-
-
 def chain_starts(horizon: int, lag: int) -> IntArray:
     """Single hours, and then the last unit's as one period. A lone unit gives hours, as in Table 4."""
     before_last = (horizon - 1) // lag * lag
     return np.arange(before_last + 1 if before_last else horizon)
 
 
-class ExtendedNetwork(NetworkModel[Extended]):
+class ExtendedNetwork[Options: ExtendedOptions](NetworkModel[Options]):
     def joined(self, history: Tensor, auxiliary: Tensor) -> Tensor:
         """What the history gave and the auxiliary data, through the wide dense layer to the forecast."""
         from pm25cli.models.backend import keras
@@ -94,7 +90,7 @@ class LstmExtended(ExtendedNetwork[LstmExtendedOptions]):
         return [self.joined(stacked_lstm(recent[:, 0], self.options.units, self.options.l2), auxiliary)]
 
 
-class Chain(ExtendedNetwork[Chained]):
+class Chain[Options: ChainOptions](ExtendedNetwork[Options]):
     """Each unit turns the last r hours into the next r, which the unit after it reads."""
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -31,10 +31,7 @@ class NetworkOptions(TabularOptions):
     l2: float = Field(default=1e-4, ge=0)
 
 
-Options = TypeVar("Options", bound=NetworkOptions)
-
-
-class NetworkModel(TabularModel[Options]):
+class NetworkModel[Options: NetworkOptions](TabularModel[Options]):
     """Adam on the mean squared error, with gaps masked and the learning rate dropping in steps."""
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -39,9 +39,6 @@ class AuxiliaryOptions(TabularOptions):
     training_weather: inputs.TrainingWeather = "varied"
 
 
-Options = TypeVar("Options", bound=TabularOptions)
-
-
 class Table(NamedTuple):
     """A sample is one window, or for a model tied to its network all the windows of an issue time."""
 
@@ -59,7 +56,7 @@ def period_means(hourly: FloatArray, starts: IntArray) -> FloatArray:
     return quotient(total, count * (count >= LEAST_SHARE * np.diff(starts, append=hourly.shape[-1])))
 
 
-class TabularModel(Model[Options]):
+class TabularModel[Options: TabularOptions](Model[Options]):
     """`HistoryOptions` make a model that reads only the last hours; `AuxiliaryOptions` add the days ahead."""
 
     name: ClassVar[str]

@@ -39,7 +39,7 @@ class Predictors(NamedTuple):
     weather_count: int
     """How many of the hourly predictors, from the first on, are the weather's."""
 
-    def blind(self) -> "Predictors":
+    def blind(self) -> Predictors:
         """Without the weather ahead. That of the issue hour joins the context."""
         now, hourly = self.hourly[:, 0, : self.weather_count], self.hourly[..., self.weather_count :]
         return self._replace(hourly=hourly, context=np.hstack([self.context, now]), weather_count=0)

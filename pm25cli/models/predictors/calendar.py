@@ -32,5 +32,5 @@ def calendar(windows: Windows, scales: Scales) -> list[FloatArray]:
     return [
         2 * sun_height(hours, windows.panel.regions.positions[windows.stations])[..., None],
         np.broadcast_to(fade(windows, 2, 8, 48), (*hours.shape, 3)),
-        np.stack(columns, -1, dtype=np.float32).take(places, 0),
+        np.stack(columns, -1, dtype=np.float32).take(np.asarray(places), 0),
     ]

@@ -141,7 +141,7 @@ def _retrieve(job: Job, client: cds.Cds, request: Request, resumed: str | None =
         return _recover(job, client, request, error, bool(resumed))
     try:
         _store(job, _part(job.workspace, name), request)
-    except (BusyError, DamagedError):
+    except BusyError, DamagedError:
         raise
     except Pm25Error as error:
         client.dismiss(name)

@@ -140,13 +140,13 @@ class Job:
         """A piece of work whose failure leaves the other pieces to go on."""
         try:
             yield
-        except (UsageError, BusyError):
+        except UsageError, BusyError:
             raise
         except Pm25Error as error:
             self.fail(what, error)
 
     @contextmanager
-    def filling(self, source: str, holdings: Holdings) -> Iterator["Filling"]:
+    def filling(self, source: str, holdings: Holdings) -> Iterator[Filling]:
         filling = Filling(self, source, holdings)
         try:
             yield filling

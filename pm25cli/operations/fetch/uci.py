@@ -72,7 +72,7 @@ def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile, zlib.error):
+    except FileNotFoundError, zipfile.BadZipFile, zlib.error:
         return False
 
 

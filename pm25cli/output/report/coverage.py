@@ -16,7 +16,7 @@ class CoverageView:
     """A station, its per cent of good hours in each month, and its count of flagged readings."""
 
     @classmethod
-    def of(cls, table: pd.DataFrame, network: Network) -> "CoverageView":
+    def of(cls, table: pd.DataFrame, network: Network) -> CoverageView:
         """From a row for each station and month: `hours`, `readings`, and then a count for each flag."""
         counts = table.set_index(["station", "month"])
         # Rounded down, so that 100% means no gap.

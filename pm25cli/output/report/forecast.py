@@ -94,11 +94,11 @@ class ForecastView:
         places = {station: place for place, station in enumerate(network.ids)}
         categories = pd.Index(self.editions[0][1].categories).get_indexer(days["category"])
         values = [days[name].tolist() for name in ("pm25", "q10", "q90", f"{CHANCE_OVER}limit")]
-        texts = map(_as_shown, values[0], days["standard"])
+        texts = map(_as_shown, values[0], days["standard"], strict=True)
         keys = zip(days["scope"], days["place"], self.dates.get_indexer(days["date"]), strict=True)
         rows: dict[tuple[str, str], Row] = {}
         for (scope, name, column), day in zip(
-            keys, map(Day, *values, categories.tolist(), texts), strict=True
+            keys, map(Day, *values, categories.tolist(), texts, strict=True), strict=True
         ):
             if (scope, name) not in rows:
                 place = places[name] if scope == "station" else None
@@ -125,7 +125,7 @@ class ForecastView:
         editions = [EDITIONS[name] for name in table["standard"]]
         numbers = [int(e.category_numbers(mean)) for e, mean in zip(editions, means, strict=True)]
         names = [edition.categories[number] for edition, number in zip(editions, numbers, strict=True)]
-        texts = list(map(_as_shown, means, table["standard"]))
+        texts = list(map(_as_shown, means, table["standard"], strict=True))
         return table.assign(
             mean=texts, over=by_date["over"].sum(), number=numbers, category=names
         ).reset_index()

@@ -20,7 +20,7 @@ class Skill:
     pictures: list[Picture]
 
     @classmethod
-    def of(cls, evaluation: Evaluation, network: Network) -> "Skill":
+    def of(cls, evaluation: Evaluation, network: Network) -> Skill:
         labels = {station.id: station.name or station.id for station in network}
         return cls(evaluation, labels, skill_pictures(evaluation, labels))
 

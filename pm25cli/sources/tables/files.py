@@ -54,7 +54,7 @@ def _parquet(content: bytes, name: str) -> Sheet:
         if file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
             raise Pm25Error(f"{name} has more than {MOST_CELLS:,} cells. Split it, for example by year.")
         return typed_sheet(file.read(), name)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise Pm25Error(f"{name} is a cut or damaged Parquet file. Copy or write it again.") from None
 
 
@@ -207,7 +207,7 @@ def _workbook(content: bytes, name: str, known: Known) -> list[Sheet]:
     return sheets
 
 
-def _rows(tab: "CalamineSheet", name: str, mergeable: bool) -> list[list[Any]]:
+def _rows(tab: CalamineSheet, name: str, mergeable: bool) -> list[list[Any]]:
     """A cell merged down several rows, as a station or a date often is, counts for each of them."""
     if math.prod(tab.end or ()) > MOST_WORKBOOK_CELLS:
         raise Pm25Error(f"{name} has a sheet of more than {MOST_WORKBOOK_CELLS:,} cells. Save it as CSV.")

@@ -58,7 +58,7 @@ class Sheet:
     def error(self, row: Row, problem: str) -> Pm25Error:
         return Pm25Error(f"{self.place(row)}: {problem}")
 
-    def where(self, kept: BoolArray) -> "Sheet":
+    def where(self, kept: BoolArray) -> Sheet:
         if kept.all():
             return self
         return replace(self, cells=self.cells.filter(pa.array(kept)), lines=self.lines[kept])

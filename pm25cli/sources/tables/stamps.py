@@ -56,7 +56,7 @@ class Stamps:
     def wall(self) -> FloatArray:
         return np.round(self.day + np.nan_to_num(self.clock))
 
-    def where(self, rows: BoolArray | IntArray) -> "Stamps":
+    def where(self, rows: BoolArray | IntArray) -> Stamps:
         return Stamps(self.day[rows], self.clock[rows], self.offset[rows])
 
 
@@ -66,7 +66,7 @@ def parse_zone(text: str) -> tzinfo:
         return timezone(timedelta(seconds=_offset(found)))
     try:
         return ZoneInfo(text)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         hint = suggestion(text, available_timezones())
         raise UsageError(f'"{text}" is not a time zone or an offset such as +08:00. {hint}') from None
 
@@ -226,7 +226,7 @@ def _formatted(word: str, date_format: str) -> tuple[float, float, float, float]
 def _strptime(text: str, date_format: str) -> datetime | None:
     try:
         return datetime.strptime(text, date_format)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return None
 
 

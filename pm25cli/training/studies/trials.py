@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,7 +24,6 @@ from pm25cli.training.fitting import configured_model
 log = logging.getLogger(__name__)
 
 Result = dict[str, np.ndarray]
-Key = TypeVar("Key", bound=Hashable)
 FOR_EVER = -1
 
 
@@ -64,7 +63,7 @@ def fingerprint(panel: Panel) -> str:
     return digest.hexdigest()
 
 
-def complete(workspace: Workspace, trials: Mapping[Key, Trial]) -> dict[Key, Result]:
+def complete[Key: Hashable](workspace: Workspace, trials: Mapping[Key, Trial]) -> dict[Key, Result]:
     """Every trial's result. One that another process is running is passed over, and awaited at the end."""
     folder, results = workspace.reports / "trials", dict[Key, Result]()
     for wait in (0, FOR_EVER):
