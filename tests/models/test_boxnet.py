@@ -55,6 +55,27 @@ def test_the_weather_ahead_is_all_that_blinding_removes(examples, model):
     assert not untold.blind().hourly[:, 1:, 0].any()
 
 
+def test_compiled_dropout_drops_each_value_at_its_rate_whatever_befell_its_neighbour():
+    from pm25cli.models.backend import keras
+    from pm25cli.models.boxnet.dropout import dropout
+
+    class Dropping(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.seeds = keras.random.SeedGenerator(0)
+
+        def call(self, values):
+            return dropout(values, 0.2, self.seeds)
+
+    network, ones = Dropping(), np.ones((4, 5), np.float32)
+    network.compile(jit_compile=True)
+    network(ones)
+    steps = np.array([network.predict_on_batch(ones).ravel() for _ in range(2000)])
+    np.testing.assert_allclose(np.unique(steps), [0, 1.25])
+    np.testing.assert_allclose((steps == 0).mean(0), 0.2, atol=0.04)
+    np.testing.assert_allclose(np.corrcoef(steps.T), np.eye(20), atol=0.1)
+
+
 def test_a_member_in_its_own_lane_computes_what_it_would_on_those_windows_alone(examples, model):
     from pm25cli.models.backend import keras
     from pm25cli.models.boxnet.network import Boxes

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pm25cli.models.backend import keras
+from pm25cli.models.boxnet.dropout import dropout
 
 ops = keras.ops
 Tensor = Any
@@ -149,7 +150,7 @@ class Boxes(Composite):
         leads = np.arange(steps, dtype=np.float32)[:, None]
 
         def dropped(values: Tensor, rate: float) -> Tensor:
-            return keras.random.dropout(values, rate, seed=self.seeds) if training else values
+            return dropout(values, rate, self.seeds) if training else values
 
         rows = station + self.embedding.shape[1] * np.arange(members, dtype=np.int32)[:, None]
         place = ops.take(ops.reshape(self.embedding, (-1, EMBEDDING)), rows, axis=0)
