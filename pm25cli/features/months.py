@@ -32,7 +32,7 @@ UNREADABLE = (OSError, pa.ArrowException)
 
 
 def month_after(month: str, count: int = 1) -> str:
-    return str(np.datetime64(month, "M") + count)
+    return str(np.datetime64(month, "M") + np.timedelta64(count, "M"))
 
 
 class FeatureStore:

@@ -79,4 +79,4 @@ def months_of(times: pd.Series | pd.DatetimeIndex) -> np.ndarray:
 def month_bounds(month: str) -> tuple[pd.Timestamp, pd.Timestamp]:
     """A UTC month's first instant, and the next month's."""
     start = np.datetime64(month, "M")
-    return pd.Timestamp(start, tz="UTC"), pd.Timestamp(start + 1, tz="UTC")
+    return pd.Timestamp(start, tz="UTC"), pd.Timestamp(start + np.timedelta64(1, "M"), tz="UTC")

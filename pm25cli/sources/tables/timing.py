@@ -47,7 +47,7 @@ class Timing:
         if kind == "yearly":
             years = stamps.wall.astype("datetime64[s]").astype("datetime64[Y]")
             sound = {name: table[name].where(possible(name, table[name])) for name in LAND if name in table}
-            table = table.assign(time=self._local(years + 1), **sound)
+            table = table.assign(time=self._local(years + np.timedelta64(1, "Y")), **sound)
             return [table.groupby(["station", "time"], as_index=False).mean()]
         if kind == "daily":
             table, conflicts = without_repeats(
