@@ -23,16 +23,12 @@ from pm25cli.domain.variables import POLLUTANTS, WEATHER
 from pm25cli.features.hourly import FLAG, build_hours
 from pm25cli.features.quality import Flag
 from pm25cli.features.regions import Regions
-from pm25cli.store.formats import month_bounds, read_parquet, write_parquet
+from pm25cli.store.formats import month_after, month_bounds, read_parquet, write_parquet
 from pm25cli.store.workspace import Workspace
 
 RULES_VERSION = 1
 """Raise it when the same store would give other features."""
 UNREADABLE = (OSError, pa.ArrowException)
-
-
-def month_after(month: str, count: int = 1) -> str:
-    return str(np.datetime64(month, "M") + np.timedelta64(count, "M"))
 
 
 class FeatureStore:

@@ -11,11 +11,12 @@ from pm25cli.domain.stations import Network
 from pm25cli.domain.time import Clock
 from pm25cli.domain.variables import LAND, POLLUTANTS, WEATHER
 from pm25cli.features.hourly import BRIDGE, DAILY, FLAG, by_precedence, station_rows
-from pm25cli.features.months import FeatureStore, month_after
+from pm25cli.features.months import FeatureStore
 from pm25cli.features.normals import Normals
 from pm25cli.features.quality import Flag, plausible
 from pm25cli.features.regions import OWN, REGION, Regions
 from pm25cli.features.shift import OVERLAP_DAYS, Shift
+from pm25cli.store.formats import month_after
 
 LEVEL_MONTHS = 12
 

@@ -76,7 +76,11 @@ def months_of(times: pd.Series | pd.DatetimeIndex) -> np.ndarray:
     return seconds(times).astype("datetime64[s]").astype("datetime64[M]")
 
 
+def month_after(month: str, count: int = 1) -> str:
+    return str(np.datetime64(month, "M") + np.timedelta64(count, "M"))
+
+
 def month_bounds(month: str) -> tuple[pd.Timestamp, pd.Timestamp]:
     """A UTC month's first instant, and the next month's."""
-    start = np.datetime64(month, "M")
-    return pd.Timestamp(start, tz="UTC"), pd.Timestamp(start + np.timedelta64(1, "M"), tz="UTC")
+    start, end = np.datetime64(month, "M"), np.datetime64(month_after(month), "M")
+    return pd.Timestamp(start, tz="UTC"), pd.Timestamp(end, tz="UTC")
