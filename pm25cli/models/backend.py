@@ -58,6 +58,8 @@ def fit_network(
     Batches are built ahead on other threads, so each must depend on its number alone. Give them all one
     shape, which the network is compiled for. With `at_once`, each call returns that many, stacked.
     """
+    # Left to make its variables in the first step, it would have TensorFlow trace that step twice.
+    network.optimizer.build(network.trainable_variables)
     batches = built_ahead(batch, range(-(-steps * epochs // (at_once or 1))))
     with progress(description, steps * epochs) as advance:
         report = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(steps))
