@@ -16,7 +16,7 @@ from pm25cli.models.boxnet.litert import Run, litert
 from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
 from pm25cli.models.parallel import side_by_side
 from pm25cli.models.predictors import HISTORY, Predictors, predictors
-from pm25cli.models.prefetch import built_ahead
+from pm25cli.models.prefetch import WORKERS, built_ahead
 from pm25cli.models.scales import Scales
 
 PART_STATION_HOURS = 6000
@@ -63,7 +63,9 @@ class BoxNet(Model[BoxNetOptions]):
             return predictors(part, self.scales), part
 
         parts = windows.parts(1 + PART_STATION_HOURS // windows.horizon)
-        return np.concatenate([self._forecast(*part) for part in built_ahead(prepared, parts)])
+        # Predictors take several times as long as the network, so one worker would leave a second core idle.
+        ready = built_ahead(prepared, parts, max(2, WORKERS))
+        return np.concatenate([self._forecast(*part) for part in ready])
 
     def _forecast(self, given: Predictors, windows: Windows) -> FloatArray:
         (first, *blind), rows = self.runs, np.flatnonzero(windows.without_weather)
