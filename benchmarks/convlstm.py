@@ -1,6 +1,6 @@
 """An epoch of `cr-lstm`, timed beside the same network made of stock `Bidirectional(ConvLSTM2D)` layers.
 
-    python benchmarks/convlstm.py [--steps 60] [--rounds 5] [--batch 32] [--xla-stock]
+    python benchmarks/convlstm.py [--steps 90] [--rounds 5] [--batch 32] [--xla-stock]
 
 The data is simulated, at Beijing's twelve stations. All sides have the default sizes and train through the
 model's own loop. They take turns, a short epoch each, so that other work on the machine slows them alike;
@@ -21,6 +21,7 @@ from pm25cli.domain.batch import Batch
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
 from pm25cli.models import backend
 from pm25cli.models.papers.cr_lstm import CrLstm, CrLstmOptions
+from pm25cli.models.papers.network import LEAST_STEPS
 from pm25cli.sources.simulated import simulate
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.examples import load_examples
@@ -47,6 +48,7 @@ def epoch_of(model, examples, xla):
     with patch.object(backend, "fit_network") as prepared:
         model.fit(examples)
     network, *arguments = prepared.call_args.args
+    assert len(arguments[0](0)[1]) == model.options.batch
     network.jit_compile = xla
 
     def epoch():
@@ -59,12 +61,14 @@ def epoch_of(model, examples, xla):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name, default in {"steps": 60, "rounds": 5, "batch": CrLstmOptions().batch}.items():
+    for name, default in {"steps": LEAST_STEPS, "rounds": 5, "batch": CrLstmOptions().batch}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--xla-stock", action="store_true")
     given = parser.parse_args()
+    if given.steps < LEAST_STEPS:
+        parser.error(f"with under {LEAST_STEPS} steps, the models would shrink their batches")
     with tempfile.TemporaryDirectory() as folder:
-        days = 10 + max(given.steps, 90) * given.batch // 24
+        days = 10 + given.steps * given.batch // 24
         simulation = simulate(PRESETS["beijing"], pd.Timestamp("2023-04-30", tz=CHINA_ZONE), days)
         workspace = Workspace.create(Path(folder), simulation.network, CHINA_ZONE, simulated=True)
         workspace.series.write("import", [Batch("hourly", simulation.readings())])

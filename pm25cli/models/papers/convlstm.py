@@ -95,7 +95,7 @@ class BidirectionalConvLstm(keras.layers.Layer):
             h = ops.sigmoid(leave + at_leave * c) * self.activation(c) * self.occupied
             return h, c, ops.stack([mean, variance])
 
-        # Working a step out again for its gradient is quicker than storing all that it made.
+        # Working a step out again for its gradient takes a little longer, but stores only its inputs.
         advance = keras.remat(step) if training else step
 
         def body(hour: Tensor, carried: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
