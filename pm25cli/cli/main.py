@@ -1,5 +1,6 @@
 """The entry point: options that every command takes, and errors turned into exit codes."""
 
+import atexit
 import gc
 import logging
 import os
@@ -79,6 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing pandas makes a great many objects, which the collector would search again and again.
     gc.set_threshold(100_000)
+    # Its last search, as Python ends, would take a tenth of a forecast's time.
+    atexit.register(gc.freeze)
     try:
         app(shared_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="pm25")
     except Pm25Error as error:
