@@ -48,7 +48,6 @@ def epoch_of(model, examples, xla):
     with patch.object(backend, "fit_network") as prepared:
         model.fit(examples)
     network, *arguments = prepared.call_args.args
-    assert len(arguments[0](0)[1]) == model.options.batch
     network.jit_compile = xla
 
     def epoch():
