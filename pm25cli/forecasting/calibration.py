@@ -2,7 +2,8 @@
 
 Errors are taken as log ratios, which are alike in clean and dirty seasons. Each quantile starts from a
 deliberately wide guess, and a linear quantile regression moves it as far as the evidence allows: by lead,
-by the level forecast, by the trust that the weather deserved and, given a whole year, by season.
+by the level forecast, by the trust that the weather deserved and, given a whole year, by season. With
+less, the recent swing of the readings stands in for the season.
 """
 
 from dataclasses import dataclass, replace
@@ -21,9 +22,10 @@ LEAST_DAYS = 14
 """With fewer days of errors, the wide guess stands and forecasts are marked as not calibrated."""
 PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
-STRANGE_SEASON_PRIOR_DAYS = 10
+STRANGE_SEASON_PRIOR_DAYS = 20
 """The same, for the errors of a trial in a season that it had not learned."""
-UNSEEN_SEASON_WIDENING = 0.2
+SWING_POWER = 0.7
+UNSEEN_SEASON_WIDENING = 0.05
 SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
 SCORES = np.linspace(-5, 5, 401)
@@ -42,6 +44,8 @@ class Cases(NamedTuple):
     """The part of the value that is forecast rather than measured: 1 but for today's mean."""
     stations: FloatArray
     """How many stations the value averages."""
+    swing: FloatArray
+    """See `recent_swing`."""
 
     def flat(self) -> Cases:
         return Cases(*(values.ravel() for values in np.broadcast_arrays(*self)))
@@ -62,6 +66,9 @@ class Calibration:
     """Which twelfths of the year the errors covered."""
     weights: list[list[float]]
     """(term, level); empty when there was too little to calibrate on."""
+    swing_power: float = 0
+    unseen_widening: float = 0.2
+    """These two defaults are for saved models that state neither, and keep their quantiles as they were."""
 
     @property
     def calibrated(self) -> bool:
@@ -69,7 +76,8 @@ class Calibration:
 
     @classmethod
     def wide(cls, levels: tuple[float, ...], mean: float) -> Calibration:
-        return cls(list(levels), max(0.1 * mean, 0.01), 0, [0, 0, 0], [True] * 12, [])
+        offset = max(0.1 * mean, 0.01)
+        return cls(list(levels), offset, 0, [0, 0, 0], [True] * 12, [], SWING_POWER, UNSEEN_SEASON_WIDENING)
 
     @classmethod
     def fit(
@@ -92,16 +100,18 @@ class Calibration:
         known = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
         cases, measured = cases.rows(known), measured[known]
         seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
-        prior_days = PRIOR_DAYS
-        if not all(seasons):
+        blank, prior_days = replace(wide, seasons=seasons), PRIOR_DAYS
+        if all(seasons):
+            blank = replace(blank, swing_power=0)
+        else:
             cases = _unbiased(cases, measured)
             if learns:
                 cases, prior_days = _unbiased(_rescaled(cases, measured), measured), STRANGE_SEASON_PRIOR_DAYS
         logs = np.log(cases.pm25 + wide.offset)
         low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
         bounds = [float(low), float(high), float(cases.lead.max())]
-        blank = replace(wide, centre=float(logs.mean()), bounds=bounds, seasons=seasons)
-        errors = (np.log(measured + wide.offset) - logs) / _spread(cases)
+        blank = replace(blank, centre=float(logs.mean()), bounds=bounds)
+        errors = (np.log(measured + wide.offset) - logs) / blank._spread(cases)
         weights = _quantile_regression(blank._terms(cases), errors, blank.levels, prior_days / days)
         return replace(blank, weights=weights.tolist())
 
@@ -113,11 +123,16 @@ class Calibration:
             rows = slice(start, start + 20_000)
             scores[rows] += self._terms(flat.rows(rows)) @ np.array(self.weights, np.float32)
         scores.sort(axis=1)
-        widening = UNSEEN_SEASON_WIDENING * ~np.array(self.seasons)[_twelfth(flat.hour)]
+        widening = self.unseen_widening * ~np.array(self.seasons)[_twelfth(flat.hour)]
         widening = widening + SILENCE_WIDENING * np.broadcast_to(silence, shape).ravel()
         scores += (scores - scores[:, len(self.levels) // 2, None]) * widening[:, None]
-        ratios = np.exp(scores * _spread(flat)[:, None])
+        ratios = np.exp(scores * self._spread(flat)[:, None])
         return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
+
+    def _spread(self, cases: Cases) -> FloatArray:
+        """The wide guess at the log ratio's standard deviation."""
+        by_lead = 0.9 - 0.65 * np.exp(-(cases.lead - 1) / 12)
+        return (by_lead * np.maximum(cases.share, 0.02) * cases.swing**self.swing_power).astype(np.float32)
 
     def _terms(self, cases: Cases) -> FloatArray:
         low, high, longest = self.bounds
@@ -177,11 +192,6 @@ def _rescaled(cases: Cases, measured: FloatArray) -> Cases:
 def _score(level: float) -> float:
     """The wide guess, in spreads. A skewed distribution's median lies below its mean."""
     return NormalDist().inv_cdf(level) - 0.25
-
-
-def _spread(cases: Cases) -> FloatArray:
-    """The wide guess at the log ratio's standard deviation."""
-    return ((0.9 - 0.65 * np.exp(-(cases.lead - 1) / 12)) * np.maximum(cases.share, 0.02)).astype(np.float32)
 
 
 def _twelfth(hours: IntArray) -> IntArray:

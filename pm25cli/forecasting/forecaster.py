@@ -16,6 +16,7 @@ from pm25cli.features.panel import Panel, load_panel
 from pm25cli.features.windows import FRESH_HOURS, LATEST_WITHIN_HOURS, WeatherAhead, Windows
 from pm25cli.forecasting.calibration import Calibration, Cases
 from pm25cli.forecasting.days import Days, Places, gather_days
+from pm25cli.forecasting.swing import SWING_HOURS, recent_swing
 from pm25cli.models.base import Model
 from pm25cli.models.registry import create_model
 from pm25cli.models.shelf import ModelCard, ModelShelf
@@ -39,6 +40,7 @@ class Prediction:
     reading_age: FloatArray
     from_neighbours: BoolArray
     """The station was silent, or is one that the model never saw."""
+    swing: FloatArray
 
     @property
     def issues(self) -> IntArray:
@@ -57,15 +59,15 @@ class Prediction:
             self.issues[:, None, None] + leads,
             one,
             one,
+            self.swing[..., None],
         )
 
     def daily_cases(self, places: Places) -> tuple[Days, Cases]:
         days = gather_days(self.windows, places, self.pm25, self.hourly_cases().lead, self.trust)
         share = days.forecast_hours / np.maximum(days.forecast_hours + days.measured_hours, 1)
         hour = self.issues[:, None, None] + 24 * np.arange(share.shape[-1])
-        return days, Cases(
-            days.pm25, days.lead, days.trust, hour, share, places.sizes[:, None].astype(np.float32)
-        )
+        sizes, swing = places.sizes[:, None].astype(np.float32), places.with_cities(self.swing[..., None])
+        return days, Cases(days.pm25, days.lead, days.trust, hour, share, sizes, swing)
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,8 @@ class Forecaster:
             )
 
     def panel(self, features: FeatureStore, hours: range, sealed: bool = False) -> Panel:
-        """These hours and the history that the model needs, with the variables that it trained on."""
-        with_history = range(hours.start - self.model.history, hours.stop)
+        """These hours and the history that a forecast needs, with the variables that the model trained on."""
+        with_history = range(hours.start - max(self.model.history, SWING_HOURS), hours.stop)
         return load_panel(features, with_history, self.card.pollutants, self.card.weather, sealed)
 
     def predict(
@@ -151,6 +153,7 @@ class Forecaster:
             trust.reshape(*shape, -1),
             windows.latest.age.reshape(shape),
             windows.latest.from_neighbours.reshape(shape) | (rows[stations] == UNKNOWN),
+            recent_swing(windows, self.hourly.offset).reshape(shape),
         )
 
     def hourly_table(self, prediction: Prediction) -> pd.DataFrame:

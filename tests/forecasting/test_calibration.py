@@ -13,7 +13,7 @@ def cases_and_truth(days, seed, count=20_000):
     lead, trust = random.integers(1, 169, count).astype(float), random.choice([0.0, 1.0], count)
     pm25 = random.lognormal(4, 0.5, count)
     truth = pm25 * random.lognormal(0, (0.1 + 0.25 * (1 - np.exp(-lead / 20))) * (2 - trust))
-    return Cases(pm25, lead, trust, random.integers(0, 24 * days, count), one, one), truth
+    return Cases(pm25, lead, trust, random.integers(0, 24 * days, count), one, one, one), truth
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +53,28 @@ def test_a_trial_that_exaggerated_in_one_season_flattens_only_a_baselines_quanti
     assert slope == pytest.approx(1 if learns else 0.5, abs=0.15)
 
 
+@pytest.mark.parametrize("swing", [0.5, 1.6])
+def test_intervals_from_one_season_still_cover_a_calmer_or_a_wilder_one(swing):
+    fitted = Calibration.fit(HOURLY_LEVELS, 60, *cases_and_truth(90, 0), learns=False)
+    cases, truth = cases_and_truth(90, 1)
+    truth = cases.pm25 * (truth / cases.pm25) ** swing**0.7
+    low, _, high = fitted.quantiles(cases._replace(swing=swing * cases.swing)).T
+    assert ((low <= truth) & (truth <= high)).mean() == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_whole_year_of_errors_leaves_the_swing_no_say(calibration):
+    cases, _ = cases_and_truth(365, 1, 100)
+    wilder = cases._replace(swing=2 * cases.swing)
+    np.testing.assert_array_equal(calibration.quantiles(wilder), calibration.quantiles(cases))
+
+
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.floats(0, 5000), st.integers(1, 450), st.floats(0, 1), st.floats(0, 1), st.floats(0, 1))
-def test_quantiles_never_cross_or_go_negative(calibration, pm25, lead, trust, share, silence):
-    cases = Cases(*(np.array([value]) for value in (pm25, lead, trust, 400_000, share, 1.0)))
-    low, middle, high = calibration.quantiles(cases, silence)[0]
-    assert 0 <= low <= middle <= high < np.inf
+@given(st.floats(0, 5000), st.integers(1, 450), *[st.floats(0, 1)] * 3, st.floats(0.3, 5))
+def test_quantiles_never_cross_or_go_negative(calibration, pm25, lead, trust, share, silence, swing):
+    cases = Cases(*(np.array([value]) for value in (pm25, lead, trust, 400_000, share, 1.0, swing)))
+    for fitted in (calibration, Calibration.wide(HOURLY_LEVELS, 60)):
+        low, middle, high = fitted.quantiles(cases, silence)[0]
+        assert 0 <= low <= middle <= high < np.inf
 
 
 def test_chances_match_the_distribution_that_the_quantiles_came_from():
