@@ -17,6 +17,7 @@ from pm25cli.models.base import Model
 from pm25cli.models.predictors import HISTORY, predictors
 from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.scales import Scales
+from pm25cli.models.settling import settled
 
 OFFSET = 0.25
 """Added to PM2.5, in units of the station's level, so that clean hours do not rule the deviance."""
@@ -108,7 +109,8 @@ class GradientBoosting(Model[GradientBoostingOptions]):
             trees = np.reshape(
                 self.booster.predict(table.reshape(guess.size, -1), raw_score=True), guess.shape
             )
-            parts.append(np.maximum(guess * np.exp(self._reach(part.horizon) * trees) - OFFSET, 0) * level)
+            pm25 = np.maximum(guess * np.exp(self._reach(part.horizon) * trees) - OFFSET, 0) * level
+            parts.append(settled(pm25, part, level, self.scales))
         return np.concatenate(parts).astype(np.float32)
 
     def save(self, folder: Path) -> None:

@@ -33,6 +33,9 @@ SEASON_AFTER_DAYS = 150
 """With fewer days of training, the time of year would only name the days."""
 NORMALS_AFTER_DAYS = 330
 YEARLY_WAVES, DAILY_WAVES = 2, 3
+AMPLE_YEARS = 0.9
+"""A history this long has met every season."""
+SHORT_HISTORY_SETTLING = 0.7
 
 
 def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
@@ -77,6 +80,8 @@ class Scales:
     town_positions: FloatArray = field(default_factory=lambda: np.zeros(0))
     town_neighbours: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
     """Both are empty for a compact network."""
+    settling: np.ndarray = field(default_factory=lambda: np.array(0))
+    """The recent air's greatest share in a forecast's later days, from 0 to 1."""
 
     @classmethod
     def fit(cls, examples: Examples) -> Scales:
@@ -108,6 +113,7 @@ class Scales:
             lesser_fireworks=_numbers(lesser),
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
+            settling=np.array(0 if len(examples.issues) / 8760 >= AMPLE_YEARS else SHORT_HISTORY_SETTLING),
         )
         if towns := find_towns(panel.regions.positions[stations]):
             scales = replace(scales, town_positions=towns.positions, town_neighbours=towns.neighbours)

@@ -18,6 +18,7 @@ from pm25cli.models.parallel import side_by_side
 from pm25cli.models.predictors import HISTORY, Predictors, predictors
 from pm25cli.models.prefetch import WORKERS, built_ahead
 from pm25cli.models.scales import Scales
+from pm25cli.models.settling import settled
 
 PART_STATION_HOURS = 6000
 FILES = ("network.tflite", "blind.tflite")
@@ -72,7 +73,8 @@ class BoxNet(Model[BoxNetOptions]):
         haze = first(given.inputs()).copy()
         if blind and len(rows):
             haze[rows] = (haze[rows] + blind[0](given.blind().inputs(rows))) / 2
-        return (haze + given.dust) * given.level[:, None]
+        level = given.level[:, None]
+        return settled((haze + given.dust) * level, windows, level, self.scales)
 
     def save(self, folder: Path) -> None:
         self.scales.save(folder)

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
+from pm25cli.models.scales import AMPLE_YEARS
 
 EPOCHS = (3, 120)
 TRIAL_EPOCHS = 20
-AMPLE_YEARS = 0.9
-"""In a shorter history, the shortcut learns the first hours by heart from the past weather."""
 SHORTCUT_UNITS = 16
+"""A short history with weather gets none: they would learn the first hours by heart from the past weather."""
 
 
 class BoxNetOptions(Section):
