@@ -24,6 +24,8 @@ PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
 STRANGE_SEASON_PRIOR_DAYS = 20
 """The same, for the errors of a trial in a season that it had not learned."""
+FIRM_GUESS_WIDTHS = {HOURLY_LEVELS: 0.85, DAILY_LEVELS: 0.75}
+"""A guess that is held so firmly must be nearer the truth, and a day's mean errs less than its hours."""
 SWING_POWER = 0.7
 UNSEEN_SEASON_WIDENING = 0.05
 SILENCE_WIDENING = 0.15
@@ -69,6 +71,7 @@ class Calibration:
     swing_power: float = 0
     unseen_widening: float = 0.2
     """These two defaults are for saved models that state neither, and keep their quantiles as they were."""
+    guess_width: float = 1
 
     @property
     def calibrated(self) -> bool:
@@ -107,6 +110,7 @@ class Calibration:
             cases = _unbiased(cases, measured)
             if learns:
                 cases, prior_days = _unbiased(_rescaled(cases, measured), measured), STRANGE_SEASON_PRIOR_DAYS
+                blank = replace(blank, guess_width=FIRM_GUESS_WIDTHS[levels])
         logs = np.log(cases.pm25 + wide.offset)
         low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
         bounds = [float(low), float(high), float(cases.lead.max())]
@@ -130,8 +134,8 @@ class Calibration:
         return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
 
     def _spread(self, cases: Cases) -> FloatArray:
-        """The wide guess at the log ratio's standard deviation."""
-        by_lead = 0.9 - 0.65 * np.exp(-(cases.lead - 1) / 12)
+        """The guess at the log ratio's standard deviation."""
+        by_lead = self.guess_width * (0.9 - 0.65 * np.exp(-(cases.lead - 1) / 12))
         return (by_lead * np.maximum(cases.share, 0.02) * cases.swing**self.swing_power).astype(np.float32)
 
     def _terms(self, cases: Cases) -> FloatArray:

@@ -53,6 +53,16 @@ def test_a_trial_that_exaggerated_in_one_season_flattens_only_a_baselines_quanti
     assert slope == pytest.approx(1 if learns else 0.5, abs=0.15)
 
 
+@pytest.mark.parametrize(("levels", "far_error"), [(HOURLY_LEVELS, 0.75), (DAILY_LEVELS, 0.65)])
+def test_a_fortnight_of_ordinary_errors_gives_intervals_that_are_not_too_wide(levels, far_error):
+    cases, _ = cases_and_truth(15, 0)
+    error = far_error * (1 - 0.7 * np.exp(-cases.lead / 12))
+    truth = cases.pm25 * np.random.default_rng(1).lognormal(-(error**2) / 2, error)
+    quantiles = Calibration.fit(levels, 1, cases, truth).quantiles(cases)
+    low, high = (quantiles[:, levels.index(level)] for level in (0.1, 0.9))
+    assert ((low <= truth) & (truth <= high)).mean() == pytest.approx(0.8, abs=0.025)
+
+
 @pytest.mark.parametrize("swing", [0.5, 1.6])
 def test_intervals_from_one_season_still_cover_a_calmer_or_a_wilder_one(swing):
     fitted = Calibration.fit(HOURLY_LEVELS, 60, *cases_and_truth(90, 0), learns=False)
