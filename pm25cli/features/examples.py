@@ -36,6 +36,11 @@ class Examples:
         hours = np.flatnonzero(self._has_target.any(0)) + panel.hours.start - 1
         return hours[hours >= self.first]
 
+    @property
+    def years(self) -> float:
+        """How much there is to learn from, gaps left out."""
+        return len(self.issues) / 8760
+
     @cached_property
     def _has_target(self) -> np.ndarray:
         return ~np.isnan(self.panel.known(self.panel.air)[self.stations, :, OWN, 0])

@@ -13,6 +13,11 @@ OWN, REGION, EAST, NORTH = range(4)
 """The scopes along the third axis of a panel's arrays. Air has the first two, and weather all four."""
 
 
+def own_else_region(values: FloatArray) -> FloatArray:
+    """The station's values without the axis of scopes, and its neighbours' in the gaps."""
+    return filled(values[:, :, OWN], values[:, :, REGION])
+
+
 @dataclass(frozen=True)
 class Regions:
     neighbours: IntArray

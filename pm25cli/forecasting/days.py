@@ -7,7 +7,8 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
 from pm25cli.domain.stations import Network
-from pm25cli.features.panel import OWN, REGION, Panel
+from pm25cli.features.panel import Panel
+from pm25cli.features.regions import own_else_region
 from pm25cli.features.windows import Windows
 
 LEAST_HOURS = 20
@@ -78,8 +79,8 @@ def gather_days(
     first_day = days[:, len(TODAY)]
     member = (days - first_day[:, None])[..., None] == np.arange((horizon + 23) // 24 + 1)
     past, ahead = np.split(member.astype(np.float32), [len(TODAY)], axis=1)
-    air = windows.air(TODAY)[..., 0].reshape(len(issues), -1, len(TODAY), 2)
-    so_far = places.with_cities(filled(air[..., OWN], air[..., REGION]))
+    air = own_else_region(windows.air(TODAY)[..., 0]).reshape(len(issues), -1, len(TODAY))
+    so_far = places.with_cities(air)
     measured_total, measured_hours = filled(so_far) @ past, (~np.isnan(so_far)).astype(np.float32) @ past
     forecast_hours = np.broadcast_to(ahead.sum(1, keepdims=True), measured_hours.shape)
     hours = np.where(measured_hours + forecast_hours >= LEAST_HOURS, measured_hours + forecast_hours, 0)

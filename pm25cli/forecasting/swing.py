@@ -3,7 +3,7 @@
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, filled, known_mean
-from pm25cli.features.panel import OWN, REGION
+from pm25cli.features.regions import own_else_region
 from pm25cli.features.windows import Windows
 
 SWING_HOURS = 336
@@ -19,8 +19,7 @@ def recent_swing(windows: Windows, offset: float) -> FloatArray:
 
     The neighbours stand in for the hours that a station lacks.
     """
-    pm25 = windows.air(LAGS)[..., 0]
-    logs = np.log(filled(pm25[..., OWN], pm25[..., REGION]) + offset) / USUAL_DEVIATION
+    logs = np.log(own_else_region(windows.air(LAGS)[..., 0]) + offset) / USUAL_DEVIATION
     squares = (logs - known_mean(logs, 1)[:, None]) ** 2
     counts = (~np.isnan(squares)).sum(1, np.float32)
     return np.sqrt((filled(squares).sum(1) + PRIOR_READINGS) / (counts + PRIOR_READINGS))

@@ -113,7 +113,7 @@ class Scales:
             lesser_fireworks=_numbers(lesser),
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
-            settling=np.array(0 if len(examples.issues) / 8760 >= AMPLE_YEARS else SHORT_HISTORY_SETTLING),
+            settling=np.array(0 if examples.years >= AMPLE_YEARS else SHORT_HISTORY_SETTLING),
         )
         if towns := find_towns(panel.regions.positions[stations]):
             scales = replace(scales, town_positions=towns.positions, town_neighbours=towns.neighbours)

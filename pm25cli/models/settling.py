@@ -7,7 +7,7 @@ less than a year of them, those are another season's.
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, filled
-from pm25cli.features.panel import OWN, REGION
+from pm25cli.features.regions import own_else_region
 from pm25cli.features.windows import Windows
 from pm25cli.models.predictors.air import HISTORY
 from pm25cli.models.predictors.calendar import DAY
@@ -33,7 +33,6 @@ def settled(pm25: FloatArray, windows: Windows, level: FloatArray, scales: Scale
 
 def _usual_day(windows: Windows, level: FloatArray) -> FloatArray:
     """(window, lag under a day): halfway, as a ratio, from the level to the fortnight's mean at that hour."""
-    pm25 = windows.air(np.arange(HISTORY))[..., 0]
-    days = filled(pm25[..., OWN], pm25[..., REGION]).reshape(len(windows), -1, DAY)
+    days = own_else_region(windows.air(np.arange(HISTORY))[..., 0]).reshape(len(windows), -1, DAY)
     counts = (~np.isnan(days)).sum(1, np.float32)
     return np.sqrt(level * (filled(days).sum(1) + PRIOR_DAYS * level) / (counts + PRIOR_DAYS))

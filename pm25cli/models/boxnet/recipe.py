@@ -58,7 +58,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
 
     A short history overfits sooner, and a blind network far sooner.
     """
-    years, regions = len(examples.issues) / 8760, max(1, len(examples.stations) / 12)
+    years, regions = examples.years, max(1, len(examples.stations) / 12)
     ample, far = years >= AMPLE_YEARS, horizon > 24
 
     def epochs(pace: float) -> int:

@@ -10,7 +10,8 @@ from pm25cli.domain.arrays import FloatArray, IntArray, carried_forward, filled,
 from pm25cli.domain.variables import LAND, POLLUTANTS
 from pm25cli.features.ahead import first_known, no_weather, observed_weather, simulated_weather
 from pm25cli.features.examples import WEATHER_SHARES
-from pm25cli.features.panel import OWN, REGION, Panel
+from pm25cli.features.panel import OWN, Panel
+from pm25cli.features.regions import own_else_region
 from pm25cli.features.windows import Future, WeatherAhead, Windows
 from pm25cli.models.papers.correlation import spearman
 
@@ -67,9 +68,9 @@ def recent(windows: Windows, names: Sequence[str], lag: int) -> FloatArray:
     """
     panel, lags = windows.panel, np.arange(lag + DAY - 1, -1, -1)
     pollutants = [panel.pollutants.index(name) for name in names if name in POLLUTANTS]
-    parts = [_own_else_region(windows.air(lags))[..., pollutants]]
+    parts = [own_else_region(windows.air(lags))[..., pollutants]]
     if weather := [panel.weather_names.index(name) for name in names if name not in POLLUTANTS]:
-        parts.append(_own_else_region(windows.weather(lags))[..., weather])
+        parts.append(own_else_region(windows.weather(lags))[..., weather])
     values = carried_forward(np.concatenate(parts, -1), axis=1)[:, DAY:]
     values[..., 0] = filled(values[..., 0], windows.latest.pm25[:, None])
     return values
@@ -83,10 +84,10 @@ def auxiliary(windows: Windows, names: Sequence[str]) -> FloatArray:
     panel, columns = windows.panel, []
     if places := [panel.weather_names.index(name) for name in names]:
         future, starts = windows.future, range(0, windows.horizon, DAY)
-        hourly = _own_else_region(future.values)[..., places]
+        hourly = own_else_region(future.values)[..., places]
         days = np.stack([known_mean(hourly[:, start : start + DAY], 1) for start in starts], 1)
         if len(rows := np.flatnonzero(np.isnan(days).any((1, 2)))):
-            past = _own_else_region(windows[rows].weather(np.arange(DAY)))[..., places]
+            past = own_else_region(windows[rows].weather(np.arange(DAY)))[..., places]
             days[rows] = filled(days[rows], known_mean(past, 1)[:, None])
         trust = np.stack([future.trust[:, start : start + DAY].mean(1) for start in starts], 1)
         columns += [days.reshape(len(windows), -1), trust]
@@ -96,10 +97,6 @@ def auxiliary(windows: Windows, names: Sequence[str]) -> FloatArray:
     month = panel.clock.dates(windows.issues + 1).astype("datetime64[M]").astype(np.int64) % 12
     columns += [np.eye(4)[(month + 1) % 12 // 3], np.eye(12)[month]]
     return np.column_stack(columns).astype(np.float32)
-
-
-def _own_else_region(values: FloatArray) -> FloatArray:
-    return filled(values[:, :, OWN], values[:, :, REGION])
 
 
 @dataclass(frozen=True)
