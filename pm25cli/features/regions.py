@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
-from pm25cli.domain.stations import EARTH_RADIUS_KM, cartesian_km
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, quotient
+from pm25cli.domain.stations import cartesian_km
+from pm25cli.features.geometry import NOBODY, laid_out, offsets_km
 
-NOBODY = -1
 OWN, REGION, EAST, NORTH = range(4)
 """The scopes along the third axis of a panel's arrays. Air has the first two, and weather all four."""
 
@@ -38,10 +38,7 @@ class Regions:
     @cached_property
     def offsets_km(self) -> FloatArray:
         """How far east and north each neighbour lies, shaped (station, neighbour, 2)."""
-        here = self.positions[:, None]
-        north, east = np.moveaxis(self.positions[self.neighbours] - here, -1, 0)
-        east = ((east + 180) % 360 - 180) * np.cos(np.deg2rad(here[..., 0]))
-        return (EARTH_RADIUS_KM * np.deg2rad(np.stack([east, north], -1))).astype(np.float32)
+        return offsets_km(self.positions[:, None], self.positions[self.neighbours])
 
     @cached_property
     def members(self) -> IntArray:
@@ -53,8 +50,7 @@ class Regions:
         """(station, member, 2): east and north of the region's middle, in units of its spread."""
         offsets = np.pad(self.offsets_km, [(0, 0), (1, 0), (0, 0)])
         offsets[self.members == NOBODY] = np.nan
-        offsets -= known_mean(offsets, 1)[:, None]
-        return filled(offsets) / (np.sqrt(known_mean(offsets**2, 1))[:, None] + 1)
+        return laid_out(offsets)
 
     def add_means(self, values: FloatArray, including_itself: bool) -> None:
         """In (station, hour, scope, ...), fill the other scopes from `OWN`.

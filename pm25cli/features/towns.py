@@ -11,8 +11,9 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
 from pm25cli.domain.stations import cartesian_km
+from pm25cli.features.geometry import NOBODY, nearest, spaced
 from pm25cli.features.panel import Panel
-from pm25cli.features.regions import NOBODY, OWN, Regions
+from pm25cli.features.regions import OWN, Regions
 
 TOWN_KM = 40
 NEAR_KM = 250
@@ -28,13 +29,10 @@ VIEWS = 6
 
 def find_towns(positions: FloatArray) -> Regions | None:
     """Centres that leave no station further than `TOWN_KM` from one. None for a compact network."""
-    points, left, centres = cartesian_km(positions), np.arange(len(positions)), []
-    while len(left):
-        centres.append(left[0])
-        left = left[np.linalg.norm(points[left] - points[left[0]], axis=1) > TOWN_KM]
-    if len(centres) < LEAST_TOWNS or np.linalg.norm(points[centres].std(0)) < LEAST_SPREAD_KM:
+    centres = spaced(positions, TOWN_KM)
+    if len(centres) < LEAST_TOWNS or np.linalg.norm(cartesian_km(centres).std(0)) < LEAST_SPREAD_KM:
         return None
-    return Regions.find(positions[centres], FAR_KM, MOST_NEIGHBOURS)
+    return Regions.find(centres, FAR_KM, MOST_NEIGHBOURS)
 
 
 @dataclass(frozen=True)
@@ -49,12 +47,9 @@ class Towns:
 
     @classmethod
     def of(cls, far: Regions, panel: Panel) -> Towns:
-        points, centres = cartesian_km(panel.regions.positions), cartesian_km(far.positions)
-        nearest = (points @ centres.T).argmax(1)
-        distances = np.linalg.norm(points - centres[nearest], axis=1)
-        inside = np.where(distances <= TOWN_KM, nearest, NOBODY)
-        departures = [_departures(panel, np.flatnonzero(inside == town)) for town in range(len(centres))]
-        return cls(far, np.where(distances <= NEAR_KM, nearest, NOBODY), np.stack(departures))
+        inside, homes = (nearest(panel.regions.positions, far.positions, km) for km in (TOWN_KM, NEAR_KM))
+        members = (np.flatnonzero(inside == town) for town in range(len(far.positions)))
+        return cls(far, homes, np.stack([_departures(panel, stations) for stations in members]))
 
     @cached_property
     def near(self) -> Regions:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, filled
-from pm25cli.features.regions import NOBODY, REGION
+from pm25cli.features.geometry import NOBODY
+from pm25cli.features.regions import REGION
 from pm25cli.features.towns import VIEWS
 from pm25cli.features.windows import Windows
 from pm25cli.models.predictors.region import slopes_and_extremes
