@@ -14,6 +14,7 @@ from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
 from pm25cli.domain.festivals import days_off, firework_nights
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import EPOCH_DAY
+from pm25cli.features.airsheds import Airsheds, find_airsheds
 from pm25cli.features.examples import Examples
 from pm25cli.features.normals import SEASONS, SMOOTHING, Normals, year_share
 from pm25cli.features.panel import OWN, REGION, Panel, month_numbers
@@ -82,6 +83,8 @@ class Scales:
     """Both are empty for a compact network."""
     settling: np.ndarray = field(default_factory=lambda: np.array(0))
     """The recent air's greatest share in a forecast's later days, from 0 to 1."""
+    airshed_positions: FloatArray = field(default_factory=lambda: np.zeros(0))
+    """Empty for a sparse network."""
 
     @classmethod
     def fit(cls, examples: Examples) -> Scales:
@@ -101,6 +104,7 @@ class Scales:
         spread = np.sqrt(filled(known_mean((weather - mean) ** 2, (0, 1)), 1))
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
+        positions = panel.regions.positions[stations]
         scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
@@ -114,8 +118,9 @@ class Scales:
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
             settling=np.array(0 if examples.years >= AMPLE_YEARS else SHORT_HISTORY_SETTLING),
+            airshed_positions=find_airsheds(positions, panel.regions.neighbours.shape[1]),
         )
-        if towns := find_towns(panel.regions.positions[stations]):
+        if towns := find_towns(positions):
             scales = replace(scales, town_positions=towns.positions, town_neighbours=towns.neighbours)
         weather_hours = (~np.isnan(weather).all((0, 2))).sum() * 7
         return scales._with_normals(examples) if weather_hours >= 24 * NORMALS_AFTER_DAYS else scales
@@ -169,6 +174,16 @@ class Scales:
         if panel not in self._towns:
             self._towns[panel] = Towns.of(Regions(self.town_neighbours, self.town_positions), panel)
         return self._towns[panel]
+
+    def airsheds(self, panel: Panel) -> Airsheds:
+        """Worked out once for a panel."""
+        if panel not in self._airsheds:
+            self._airsheds[panel] = Airsheds.of(self.airshed_positions, panel, self.tables(panel).levels)
+        return self._airsheds[panel]
+
+    @cached_property
+    def _airsheds(self) -> WeakKeyDictionary[Panel, Airsheds]:
+        return WeakKeyDictionary()
 
     @cached_property
     def _towns(self) -> WeakKeyDictionary[Panel, Towns]:

@@ -14,6 +14,7 @@ from pm25cli.models.predictors.air import HISTORY, mixing, recent_air, rhythm
 from pm25cli.models.predictors.calendar import DAY, calendar, fade
 from pm25cli.models.predictors.dust import DECAY_HOURS, dust_share
 from pm25cli.models.predictors.level import current_levels
+from pm25cli.models.predictors.outskirts import outskirts
 from pm25cli.models.predictors.region import LAGS, neighbours, pattern
 from pm25cli.models.predictors.surroundings import surroundings
 from pm25cli.models.predictors.weather import hourly_weather, recent_anomalies, unrest
@@ -67,6 +68,8 @@ def predictors(windows: Windows, scales: Scales, misjudged: FloatArray | float =
         context += [*pattern(windows, scales, history, nearby, level), *mixing(history, pollutants)]
         context += unrest(windows, scales)
         dust = start * dust_share(history, levels, pollutants)
+    if scales.airshed_positions.size:
+        context += outskirts(windows, scales, history, levels)
     if scales.town_positions.size:
         context.insert(0, surroundings(windows, scales).reshape(len(windows), -1))
     return Predictors(
