@@ -18,6 +18,7 @@ from pm25cli.domain.stations import Network, Station
 from pm25cli.evaluation.backtest import Evaluation
 from pm25cli.operations.importing import ImportOptions, import_paths
 from pm25cli.output.scores import forecasts_writer, write_scores
+from pm25cli.sources.station_list import read_station_list
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.evaluating import evaluate
 from pm25cli.training.fitting import train
@@ -29,16 +30,18 @@ BRITISH = {
     "BIRR": (52.476, -1.875),
 }
 SETS = {
-    "uci-beijing": (PRESETS["beijing"], CHINA_ZONE, "*.csv", {}),
+    "uci-beijing": (PRESETS["beijing"], CHINA_ZONE, "uci-beijing/*.csv", {}),
     "uk-era5": (
         Network(Station(name, *place) for name, place in BRITISH.items()),
         "Europe/London",
-        "*.parquet",
+        "uk-era5/*.parquet",
         {},
     ),
-    "beijing-archive": (PRESETS["beijing"], CHINA_ZONE, "beijing_202?.zip", {}),
-    "ten-cities": (PRESETS["bth"], CHINA_ZONE, "ten_cities_hourly.csv", {"co": "mg/m3"}),
+    "beijing-archive": (PRESETS["beijing"], CHINA_ZONE, "beijing-archive/beijing_202?.zip", {}),
+    "beijing-35": ("station-lists/北京*.xlsx", CHINA_ZONE, "beijing-archive/beijing_202?.zip", {}),
+    "ten-cities": (PRESETS["bth"], CHINA_ZONE, "ten-cities/ten_cities_hourly.csv", {"co": "mg/m3"}),
 }
+"""The network or the file that lists it, its time zone, its readings' files and their units."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ TASKS = {
     "archive": Task(
         "beijing-archive", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2023-12-30T23:00", ("none",)
     ),
+    "dense": Task("beijing-35", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2023-12-30T23:00", ("none",)),
     "cities": Task("ten-cities", 24, "2019-06-30T23:00", "2019-12-02", "2020-06-29T23:00", ("none",)),
 }
 
@@ -80,9 +84,11 @@ def workspace_for(name: str, folder: Path) -> Workspace:
     if (folder / name).exists():
         return Workspace(folder / name)
     network, zone, pattern, units = SETS[name]
+    data = Path(os.environ["PM25_TEST_DATA"])
+    if isinstance(network, str):
+        network = read_station_list(next(data.glob(network)))
     workspace = Workspace.create(folder / name, network, zone)
-    paths = sorted(Path(os.environ["PM25_TEST_DATA"], name).glob(pattern))
-    import_paths(workspace, paths, ImportOptions(units=units))
+    import_paths(workspace, sorted(data.glob(pattern)), ImportOptions(units=units))
     return workspace
 
 
