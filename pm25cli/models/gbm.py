@@ -13,8 +13,8 @@ from pm25cli.domain.progress import progress
 from pm25cli.domain.settings.section import Section
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
-from pm25cli.models.base import Model
-from pm25cli.models.predictors import HISTORY, predictors
+from pm25cli.models.hindcast import Hindcasting
+from pm25cli.models.predictors import predictors
 from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.scales import Scales
 from pm25cli.models.settling import settled
@@ -63,15 +63,14 @@ class Rows:
         return self.guess * np.exp(self.reach * trees)
 
 
-class GradientBoosting(Model[GradientBoostingOptions]):
+class GradientBoosting(Hindcasting[GradientBoostingOptions]):
     """Trees correct a first guess that relaxes from the latest reading to the station's level."""
 
     options_type = GradientBoostingOptions
-    history = HISTORY
 
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
         options, random = self.options, np.random.default_rng(self.seed)
-        self.scales = Scales.fit(examples)
+        self.adopt(Scales.fit(examples))
         rows = min(options.rows, 6 * len(examples.issues) * len(examples.stations))
         fitted = self._draw(examples, random, rows, misjudge=True)
         held_out, training = validation and self._draw(validation, random, rows // 4), fitted.dataset()
@@ -102,7 +101,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
             trees = min(options.trees, max(LEAST_TREES, round(1.2 * self.booster.best_iteration)))
             self.options = options.model_copy(update={"trees": trees})
 
-    def predict(self, windows: Windows) -> FloatArray:
+    def uncorrected(self, windows: Windows) -> FloatArray:
         parts = []
         for part in windows.parts(1 + 50_000 // windows.horizon):
             table, guess, level = self._rows(part)
@@ -118,7 +117,7 @@ class GradientBoosting(Model[GradientBoostingOptions]):
         (folder / "trees.txt").write_text(self.booster.model_to_string(), encoding="utf-8")
 
     def load(self, folder: Path) -> None:
-        self.scales = Scales.load(folder)
+        self.adopt(Scales.load(folder))
         self.booster = lightgbm.Booster(model_str=(folder / "trees.txt").read_text(encoding="utf-8"))
 
     def _rows(

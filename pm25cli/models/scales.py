@@ -37,6 +37,7 @@ YEARLY_WAVES, DAILY_WAVES = 2, 3
 AMPLE_YEARS = 0.9
 """A history this long has met every season."""
 SHORT_HISTORY_SETTLING = 0.7
+SHORT_HISTORY_HINDCAST = 0.65
 
 
 def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
@@ -85,6 +86,8 @@ class Scales:
     """The recent air's greatest share in a forecast's later days, from 0 to 1."""
     airshed_positions: FloatArray = field(default_factory=lambda: np.zeros(0))
     """Empty for a sparse network."""
+    hindcast: np.ndarray = field(default_factory=lambda: np.array(0))
+    """The power of the last fortnight's ratio of measured to forecast that corrects a forecast."""
 
     @classmethod
     def fit(cls, examples: Examples) -> Scales:
@@ -104,7 +107,7 @@ class Scales:
         spread = np.sqrt(filled(known_mean((weather - mean) ** 2, (0, 1)), 1))
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
-        positions = panel.regions.positions[stations]
+        positions, short = panel.regions.positions[stations], examples.years < AMPLE_YEARS
         scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
@@ -117,7 +120,8 @@ class Scales:
             lesser_fireworks=_numbers(lesser),
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
-            settling=np.array(0 if examples.years >= AMPLE_YEARS else SHORT_HISTORY_SETTLING),
+            settling=np.array(SHORT_HISTORY_SETTLING if short else 0),
+            hindcast=np.array(SHORT_HISTORY_HINDCAST if short and panel.weather_names else 0),
             airshed_positions=find_airsheds(positions, panel.regions.neighbours.shape[1]),
         )
         if towns := find_towns(positions):

@@ -11,11 +11,11 @@ import numpy as np
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
-from pm25cli.models.base import Model
 from pm25cli.models.boxnet.litert import Run, litert
 from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
+from pm25cli.models.hindcast import Hindcasting
 from pm25cli.models.parallel import side_by_side
-from pm25cli.models.predictors import HISTORY, Predictors, predictors
+from pm25cli.models.predictors import Predictors, predictors
 from pm25cli.models.prefetch import WORKERS, built_ahead
 from pm25cli.models.scales import Scales
 from pm25cli.models.settling import settled
@@ -24,7 +24,7 @@ PART_STATION_HOURS = 6000
 FILES = ("network.tflite", "blind.tflite")
 
 
-class BoxNet(Model[BoxNetOptions]):
+class BoxNet(Hindcasting[BoxNetOptions]):
     """Above each station stand `boxes` reservoirs of particles, from quickly to slowly emptied.
 
     Every hour, gates read the weather and decide what share of each stays, how much flows in, and how
@@ -35,12 +35,12 @@ class BoxNet(Model[BoxNetOptions]):
     """
 
     options_type = BoxNetOptions
-    history = HISTORY
 
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
         from pm25cli.models.boxnet.training import train
 
-        self.scales, chosen = Scales.fit(examples), recipes(examples, self.horizon, self.options)
+        self.adopt(Scales.fit(examples))
+        chosen = recipes(examples, self.horizon, self.options)
         titles = ["Training boxnet", "Training boxnet for no weather"]
         if validation:
             chosen, titles = [chosen[0].trial()], ["Training boxnet for validation"]
@@ -59,7 +59,7 @@ class BoxNet(Model[BoxNetOptions]):
         result, final = side_by_side(trial, partial(self.refit, examples))
         return result, final
 
-    def predict(self, windows: Windows) -> FloatArray:
+    def uncorrected(self, windows: Windows) -> FloatArray:
         def prepared(part: Windows) -> tuple[Predictors, Windows]:
             return predictors(part, self.scales), part
 
@@ -82,5 +82,5 @@ class BoxNet(Model[BoxNetOptions]):
             trained.save(folder / name)
 
     def load(self, folder: Path) -> None:
-        self.scales = Scales.load(folder)
+        self.adopt(Scales.load(folder))
         self.runs = [litert(folder / name) for name in FILES if (folder / name).exists()]
