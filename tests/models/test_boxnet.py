@@ -41,7 +41,9 @@ def test_the_blind_network_makes_half_the_forecast_of_exactly_the_windows_withou
     model.save(tmp_path)
     loaded = create_model("boxnet", 24, OPTIONS)
     loaded.load(tmp_path)
-    np.testing.assert_allclose(loaded.predict(windows), (haze + given.dust) * given.level[:, None], rtol=1e-3)
+    np.testing.assert_allclose(
+        loaded.uncorrected(windows), (haze + given.dust) * given.level[:, None], rtol=1e-3
+    )
 
 
 def test_the_weather_ahead_is_all_that_blinding_removes(examples, model):
