@@ -18,10 +18,9 @@ from pm25cli.features.panel import OWN, Panel
 from pm25cli.features.windows import Future, Windows
 from pm25cli.models.base import Model
 from pm25cli.models.predictors.air import HISTORY
-from pm25cli.models.predictors.calendar import DAY
+from pm25cli.models.predictors.calendar import DAY, onset
 from pm25cli.models.scales import Scales
 
-HINDCAST_DAYS = 14
 LARGEST_RATIO = 2
 ONSET_HOURS = 8
 PART_STATION_HOURS = 200_000
@@ -52,14 +51,13 @@ class Hindcasting[Options: Section](Model[Options]):
         measured, forecast, hours = sums[places, windows.stations].T
         ratio = ((measured + 1) / (forecast + 1)).clip(1 / LARGEST_RATIO, LARGEST_RATIO)
         power = float(self.scales.hindcast) * np.sqrt(hours / (len(self._ages) * self.horizon))
-        onset = -np.expm1(-np.arange(1, self.horizon + 1) / ONSET_HOURS, dtype=np.float32)
-        powers = power[:, None] * onset * windows.future.trust
+        powers = power[:, None] * onset(self.horizon, ONSET_HOURS) * windows.future.trust
         return np.asarray(self.uncorrected(windows) * ratio[:, None] ** powers)
 
     @property
     def _ages(self) -> IntArray:
         """How many hours before the newest hindcast each one ends. They do not overlap."""
-        return DAY * np.arange(0, HINDCAST_DAYS, math.ceil(self.horizon / DAY))
+        return DAY * np.arange(0, HISTORY // DAY, math.ceil(self.horizon / DAY))
 
     def _sums(self, panel: Panel, ends: IntArray) -> list[FloatArray]:
         """For the hindcast that ends at each hour, (station, 3): measured, forecast and hours counted."""

@@ -3,25 +3,22 @@
 import math
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
 from pm25cli.domain.festivals import days_off, firework_nights
-from pm25cli.domain.stations import Network
 from pm25cli.domain.time import EPOCH_DAY
-from pm25cli.features.airsheds import Airsheds, find_airsheds
+from pm25cli.features.airsheds import find_airsheds
 from pm25cli.features.examples import Examples
 from pm25cli.features.normals import SEASONS, SMOOTHING, Normals, year_share
 from pm25cli.features.panel import OWN, REGION, Panel, month_numbers
-from pm25cli.features.regions import Regions
-from pm25cli.features.towns import Towns, find_towns
+from pm25cli.features.towns import find_towns
 from pm25cli.features.windows import Windows
 from pm25cli.models.base import load_arrays, save_arrays
+from pm25cli.models.memory import once_a_panel
 from pm25cli.models.stations import for_network, trained_rows
 
 EDITION = 3
@@ -58,7 +55,7 @@ class Tables(NamedTuple):
     weather_normals: FloatArray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scales:
     stations: np.ndarray
     levels: FloatArray
@@ -165,37 +162,11 @@ class Scales:
         today = np.einsum("wy,wydv->wdv", _waves(year_share(windows.issues), YEARLY_WAVES), normals)
         return BY_HOUR[(windows.issues[:, None] - lags) % 24] @ today
 
+    @once_a_panel
     def tables(self, panel: Panel) -> Tables:
-        """Worked out once for a network. Done for every batch, the cost would grow with its square."""
-        if panel.network not in self._tables:
-            tables = (self.levels, self.monthly, self.weather_normals)
-            moved = (for_network(table, self.stations, panel) if table.size else table for table in tables)
-            self._tables[panel.network] = Tables(trained_rows(self.stations, panel), *moved)
-        return self._tables[panel.network]
-
-    def towns(self, panel: Panel) -> Towns:
-        """Worked out once for a panel."""
-        if panel not in self._towns:
-            self._towns[panel] = Towns.of(Regions(self.town_neighbours, self.town_positions), panel)
-        return self._towns[panel]
-
-    def airsheds(self, panel: Panel) -> Airsheds:
-        """Worked out once for a panel."""
-        if panel not in self._airsheds:
-            self._airsheds[panel] = Airsheds.of(self.airshed_positions, panel, self.tables(panel).levels)
-        return self._airsheds[panel]
-
-    @cached_property
-    def _airsheds(self) -> WeakKeyDictionary[Panel, Airsheds]:
-        return WeakKeyDictionary()
-
-    @cached_property
-    def _towns(self) -> WeakKeyDictionary[Panel, Towns]:
-        return WeakKeyDictionary()
-
-    @cached_property
-    def _tables(self) -> WeakKeyDictionary[Network, Tables]:
-        return WeakKeyDictionary()
+        tables = (self.levels, self.monthly, self.weather_normals)
+        moved = (for_network(table, self.stations, panel) if table.size else table for table in tables)
+        return Tables(trained_rows(self.stations, panel), *moved)
 
 
 def _waves(turns: FloatArray, count: int) -> FloatArray:

@@ -10,7 +10,7 @@ from pm25cli.domain.arrays import FloatArray, filled
 from pm25cli.features.regions import own_else_region
 from pm25cli.features.windows import Windows
 from pm25cli.models.predictors.air import HISTORY
-from pm25cli.models.predictors.calendar import DAY
+from pm25cli.models.predictors.calendar import DAY, onset
 from pm25cli.models.scales import Scales
 
 ONSET_HOURS = 12
@@ -25,10 +25,10 @@ def settled(pm25: FloatArray, windows: Windows, level: FloatArray, scales: Scale
     """
     if not scales.settling or windows.horizon <= DAY:
         return pm25
-    leads = np.arange(1, windows.horizon + 1)
-    onset = -np.expm1(-np.maximum(leads - DAY, 0) / ONSET_HOURS, dtype=np.float32)
-    share = float(scales.settling) * onset * (1 - windows.future.trust**2) ** 2
-    return pm25 + share * (_usual_day(windows, level)[:, -leads % DAY] - pm25)
+    doubt = (1 - windows.future.trust**2) ** 2
+    share = float(scales.settling) * onset(windows.horizon, ONSET_HOURS, DAY) * doubt
+    same_hour = -np.arange(1, windows.horizon + 1) % DAY
+    return pm25 + share * (_usual_day(windows, level)[:, same_hour] - pm25)
 
 
 def _usual_day(windows: Windows, level: FloatArray) -> FloatArray:

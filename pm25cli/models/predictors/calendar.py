@@ -16,6 +16,11 @@ def fade(windows: Windows, *hours: float) -> FloatArray:
     return np.exp(-np.arange(windows.horizon + 1)[:, None] / hours).astype(np.float32)
 
 
+def onset(horizon: int, hours: float, delay: int = 0) -> FloatArray:
+    """By lead from 1: a share that grows from 0 towards 1 on this time scale, once `delay` has passed."""
+    return -np.expm1(-np.maximum(np.arange(1, horizon + 1) - delay, 0) / hours, dtype=np.float32)
+
+
 def calendar(windows: Windows, scales: Scales) -> list[FloatArray]:
     hours = windows.issues[:, None] + np.arange(windows.horizon + 1)
     # The calendar is worked out once for each hour that occurs, and then looked up.

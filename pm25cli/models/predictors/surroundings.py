@@ -4,9 +4,11 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, filled
 from pm25cli.features.geometry import NOBODY
-from pm25cli.features.regions import REGION
-from pm25cli.features.towns import VIEWS
+from pm25cli.features.panel import Panel
+from pm25cli.features.regions import REGION, Regions
+from pm25cli.features.towns import VIEWS, Towns
 from pm25cli.features.windows import Windows
+from pm25cli.models.memory import once_a_panel
 from pm25cli.models.predictors.region import slopes_and_extremes
 from pm25cli.models.scales import Scales
 
@@ -24,7 +26,7 @@ def surroundings(windows: Windows, scales: Scales) -> FloatArray:
     A town's traits are its departures, and their pattern in the towns near it. Views sum up the traits of
     the window's own town and those around it.
     """
-    towns, panel = scales.towns(windows.panel), windows.panel
+    towns, panel = _towns(scales, windows.panel), windows.panel
     homes, count = towns.homes[windows.stations], len(towns.departures)
     # Windows of one issue time see the same towns, so each is described once.
     keys = windows.issues[:, None] * count + np.maximum(towns.far.members[homes], 0)
@@ -37,3 +39,8 @@ def surroundings(windows: Windows, scales: Scales) -> FloatArray:
         seen &= windows.silence[:, REGION] == 0
     views = towns.views[homes] * seen[:, None, None]
     return np.asarray(views @ filled(LIMIT * np.tanh(traits / LIMIT))[places])
+
+
+@once_a_panel
+def _towns(scales: Scales, panel: Panel) -> Towns:
+    return Towns.of(Regions(scales.town_neighbours, scales.town_positions), panel)
