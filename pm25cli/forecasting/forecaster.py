@@ -14,7 +14,8 @@ from pm25cli.domain.time import Clock
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import Panel, load_panel
 from pm25cli.features.windows import FRESH_HOURS, LATEST_WITHIN_HOURS, WeatherAhead, Windows
-from pm25cli.forecasting.calibration import Calibration, Cases
+from pm25cli.forecasting.calibration import Calibration
+from pm25cli.forecasting.cases import Cases
 from pm25cli.forecasting.days import Days, Places, gather_days
 from pm25cli.forecasting.swing import SWING_HOURS, recent_swing
 from pm25cli.models.base import Model

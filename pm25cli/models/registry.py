@@ -22,6 +22,8 @@ MODELS = {
     "svr": "papers.regression.SupportVectorRegression",
 }
 BASELINES = ("persistence", "climatology")
+OWN_MODELS = ("boxnet", "gbm")
+"""They err alike, so one close guess at their intervals serves both."""
 
 
 def model_type(kind: str) -> type[Model[Any]]:

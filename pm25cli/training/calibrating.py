@@ -11,7 +11,8 @@ from pm25cli.evaluation.backtest import predictions, scored_table
 from pm25cli.evaluation.hourly_scores import HourlyScores
 from pm25cli.features.ahead import WeatherSetting
 from pm25cli.features.examples import Examples
-from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration, Cases
+from pm25cli.forecasting.calibration import Calibration
+from pm25cli.forecasting.cases import Cases
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import Forecaster
 from pm25cli.models.registry import BASELINES
@@ -26,7 +27,7 @@ LEAST_STEP_HOURS = 7
 
 
 def validate(
-    workspace: Workspace, trial: Forecaster, validation: Examples, mean: float
+    workspace: Workspace, trial: Forecaster, validation: Examples
 ) -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
     """The hourly and the daily calibration, and the scores under each weather setting."""
     panel, horizon, clock = validation.panel, trial.card.horizon, workspace.clock
@@ -67,14 +68,12 @@ def validate(
     )
     learns = trial.card.kind not in BASELINES
     return (
-        _fit(HOURLY_LEVELS, mean, hourly, learns),
-        _fit(DAILY_LEVELS, mean, daily, learns),
+        _fit(trial.hourly, hourly, learns),
+        _fit(trial.daily, daily, learns),
         summary.to_dict("records"),
     )
 
 
-def _fit(
-    levels: tuple[float, ...], mean: float, parts: list[tuple[Cases, FloatArray]], learns: bool
-) -> Calibration:
+def _fit(guess: Calibration, parts: list[tuple[Cases, FloatArray]], learns: bool) -> Calibration:
     cases = Cases(*map(np.concatenate, zip(*(cases for cases, _ in parts), strict=True)))
-    return Calibration.fit(levels, mean, cases, np.concatenate([measured for _, measured in parts]), learns)
+    return guess.fitted(cases, np.concatenate([measured for _, measured in parts]), learns)

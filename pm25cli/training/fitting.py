@@ -17,7 +17,7 @@ from pm25cli.features.panel import OWN
 from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration
 from pm25cli.forecasting.forecaster import Forecaster
 from pm25cli.models.base import Model
-from pm25cli.models.registry import MODELS, create_model, model_type
+from pm25cli.models.registry import MODELS, OWN_MODELS, create_model, model_type
 from pm25cli.models.shelf import ModelCard
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.calibrating import validate
@@ -74,7 +74,7 @@ def configured_model(
 def fit(
     workspace: Workspace, kind: str, model: Model[Any], examples: Examples, calibrate: bool = True
 ) -> Forecaster:
-    """Fit without saving. Uncalibrated, it skips the trial and keeps wide intervals."""
+    """Fit without saving. Uncalibrated, it skips the trial and keeps guessed intervals."""
     panel, clock = examples.panel, workspace.clock
     model.check_size(examples)
     mean = float(np.nanmean(panel.known(panel.air)[:, :, OWN, 0], dtype=np.float64))
@@ -93,15 +93,16 @@ def fit(
         trained_at=time.now().tz_convert(clock.zone).isoformat(),
         simulated=workspace.settings.simulated,
     )
-    forecaster = Forecaster(
-        card, model, Calibration.wide(HOURLY_LEVELS, mean), Calibration.wide(DAILY_LEVELS, mean)
+    hourly, daily = (
+        Calibration.guessed(levels, mean, kind in OWN_MODELS) for levels in (HOURLY_LEVELS, DAILY_LEVELS)
     )
+    forecaster = Forecaster(card, model, hourly, daily)
     fitted, validation = split(examples, model.horizon) if calibrate else (examples, None)
     if validation:
 
         def trial() -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
             model.fit(fitted, validation)
-            return validate(workspace, forecaster, validation, mean)
+            return validate(workspace, forecaster, validation)
 
         (hourly, daily, scores), final = model.try_and_refit(trial, examples)
         forecaster = Forecaster(replace(card, validation=scores), final, hourly, daily)

@@ -78,7 +78,7 @@ def test_a_refit_starts_from_the_options_asked_for_not_those_that_later_data_set
     pd.testing.assert_frame_equal(evaluate(workspace, ["gbm"], refit=2400, **period).scores, expected)
 
 
-def test_a_month_of_history_gives_wide_marked_intervals(tmp_path):
+def test_a_month_of_history_gives_marked_intervals(tmp_path):
     workspace, _ = simulated_workspace(tmp_path, days=30, stations=1)
     train(workspace, "gbm", options=GBM)
     issued = issue_forecast(workspace, model="gbm")

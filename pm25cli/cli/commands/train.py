@@ -45,7 +45,7 @@ def train(
     card, current = trained.card, ModelShelf(workspace).current()
     _show_validation(card)
     if not trained.hourly.calibrated:
-        log.warning("There is too little history to calibrate on, so the intervals are wide and marked so.")
+        log.warning("There is too little history to calibrate on, so the intervals are a marked guess.")
     log.info("Saved %s: %d hours ahead, trained on %s to %s.", card.id, card.horizon, card.first, card.until)
     if current == card.id:
         log.info("It is the current model. Next: `pm25 forecast`.")

@@ -1,0 +1,29 @@
+"""Forecast values with the circumstances that their errors depend on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pm25cli.domain.arrays import FloatArray, IntArray
+
+
+class Cases(NamedTuple):
+    """What a quantile depends on. The arrays broadcast together."""
+
+    pm25: FloatArray
+    lead: FloatArray
+    """Hours since the newest reading, which is the lead when readings are fresh."""
+    trust: FloatArray
+    hour: IntArray
+    share: FloatArray
+    """The part of the value that is forecast rather than measured: 1 but for today's mean."""
+    stations: FloatArray
+    """How many stations the value averages."""
+    swing: FloatArray
+    """See `recent_swing`."""
+
+    def flat(self) -> Cases:
+        return Cases(*(values.ravel() for values in np.broadcast_arrays(*self)))
+
+    def rows(self, rows: Any) -> Cases:
+        return Cases(*(values[rows] for values in self))
