@@ -55,9 +55,10 @@ class Task:
     since: str | None = None
 
 
-def next_season(since: str, until: str, last: str) -> Task:
-    """Three months to train on, and the three after them to forecast."""
-    return Task("uci-beijing", 168, f"{until}T23:00", f"{until}T23:00", f"{last}T23:00", ("runs",), since)
+def short_history(since: str, until: str, last: str) -> Task:
+    """A short history to train on, and the months after it to forecast."""
+    end, weather = f"{until}T23:00", ("runs", "observed", "none")
+    return Task("uci-beijing", 168, end, end, f"{last}T23:00", weather, since)
 
 
 TASKS = {
@@ -67,10 +68,11 @@ TASKS = {
     "week": Task("uci-beijing", 168, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-21T23:00", ("runs",)),
     "april": Task("uci-beijing", 168, "2016-04-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
     "september": Task("uci-beijing", 168, "2016-09-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
-    "spring": next_season("2015-12-01", "2016-02-29", "2016-05-24"),
-    "summer": next_season("2016-03-01", "2016-05-31", "2016-08-24"),
-    "autumn": next_season("2016-06-01", "2016-08-31", "2016-11-23"),
-    "winter": next_season("2016-09-01", "2016-11-30", "2017-02-21"),
+    "spring": short_history("2015-12-01", "2016-02-29", "2016-05-24"),
+    "summer": short_history("2016-03-01", "2016-05-31", "2016-08-24"),
+    "autumn": short_history("2016-06-01", "2016-08-31", "2016-11-23"),
+    "winter": short_history("2016-09-01", "2016-11-30", "2017-02-21"),
+    "year": short_history("2015-03-01", "2016-02-29", "2017-02-21"),
     "uk": Task("uk-era5", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2024-12-30T23:00", ("observed",)),
     "archive": Task(
         "beijing-archive", 24, "2022-12-31T23:00", "2022-12-31T23:00", "2023-12-30T23:00", ("none",)

@@ -70,7 +70,7 @@ class GradientBoosting(Hindcasting[GradientBoostingOptions]):
 
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
         options, random = self.options, np.random.default_rng(self.seed)
-        self.adopt(Scales.fit(examples))
+        self.adopt(Scales.fit(examples, validation))
         rows = min(options.rows, 6 * len(examples.issues) * len(examples.stations))
         fitted = self._draw(examples, random, rows, misjudge=True)
         held_out, training = validation and self._draw(validation, random, rows // 4), fitted.dataset()

@@ -1,7 +1,7 @@
 """After a short history, a model hindcasts the last fortnight to learn how far off it is in this season.
 
-With less than a year to learn from, it misreads the weather of other seasons: a cold week may pass for a
-clean one, and go on doing so for months. Given the weather as it turned out, its own forecasts show that.
+It misreads the weather of seasons that it met once or never: a cold week may pass for a clean one, and go on
+doing so for months. Given the weather as it turned out, its own forecasts show that.
 """
 
 import math

@@ -34,7 +34,8 @@ YEARLY_WAVES, DAILY_WAVES = 2, 3
 AMPLE_YEARS = 0.9
 """A history this long has met every season."""
 SHORT_HISTORY_SETTLING = 0.7
-SHORT_HISTORY_HINDCAST = 0.65
+HINDCAST_YEARS, HINDCAST_POWERS = (AMPLE_YEARS, 2.5), (0.65, 0.2)
+"""The power falls between these histories. After a longer one, a fortnight's errors are only chance."""
 
 
 def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
@@ -87,7 +88,8 @@ class Scales:
     """The power of the last fortnight's ratio of measured to forecast that corrects a forecast."""
 
     @classmethod
-    def fit(cls, examples: Examples) -> Scales:
+    def fit(cls, examples: Examples, validation: Examples | None = None) -> Scales:
+        """Only the length of a trial's `validation` is read, so that it hindcasts as the final model will."""
         panel, stations = examples.panel, examples.stations
         air, hours = panel.known(panel.air), np.array(panel.hours)
         levels = np.stack([known_mean(air[station, :, OWN], 0) for station in stations])
@@ -105,6 +107,8 @@ class Scales:
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
         positions, short = panel.regions.positions[stations], examples.years < AMPLE_YEARS
+        whole_years = examples.years + (validation.years if validation else 0)
+        hindcast = np.interp(whole_years, HINDCAST_YEARS, HINDCAST_POWERS, right=0)
         scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
@@ -118,7 +122,7 @@ class Scales:
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
             settling=np.array(SHORT_HISTORY_SETTLING if short else 0),
-            hindcast=np.array(SHORT_HISTORY_HINDCAST if short and panel.weather_names else 0),
+            hindcast=np.array(hindcast if panel.weather_names else 0),
             airshed_positions=find_airsheds(positions, panel.regions.neighbours.shape[1]),
         )
         if towns := find_towns(positions):

@@ -12,7 +12,7 @@ from pm25cli.features.windows import Future, Windows
 from pm25cli.models.hindcast import Hindcasting
 from pm25cli.models.registry import create_model
 from pm25cli.models.scales import Scales
-from pm25cli.training.examples import load_examples
+from pm25cli.training.examples import load_examples, split
 from tests.simulated import simulated_workspace
 
 WEEK = 168
@@ -40,6 +40,11 @@ def workspace(tmp_path_factory):
 @pytest.fixture(scope="module")
 def examples(workspace):
     return load_examples(workspace, WEEK)
+
+
+@pytest.fixture(scope="module")
+def years(tmp_path_factory):
+    return load_examples(simulated_workspace(tmp_path_factory.mktemp("years"), 3 * 365, 1)[0], WEEK)
 
 
 def fifty(examples, horizon=WEEK):
@@ -91,9 +96,22 @@ def test_a_backtest_makes_each_hindcast_once(examples):
     assert model.windows_seen == 3 * (24 + 2)
 
 
-def test_a_year_of_history_or_none_of_weather_needs_none(workspace, tmp_path):
-    year = load_examples(simulated_workspace(tmp_path, days=365, stations=1)[0], WEEK)
-    for examples in (year, load_examples(workspace, WEEK, weather=())):
+def test_the_correction_weakens_as_the_history_grows(years):
+    short, one, two = (
+        fifty(years.until(years.issues[24 * days])).predict(reading(years, 80))[0, -1]
+        for days in (200, 400, 730)
+    )
+    assert short > one > two > 55
+
+
+def test_a_trial_hindcasts_as_its_final_model_does(years):
+    for examples in (years.until(years.issues[24 * 450]), years):
+        trial, final = Scales.fit(*split(examples, WEEK)), Scales.fit(examples)
+        assert trial.hindcast == pytest.approx(final.hindcast, abs=0.01)
+
+
+def test_three_years_of_history_or_none_of_weather_need_none(workspace, years):
+    for examples in (years, load_examples(workspace, WEEK, weather=())):
         model = fifty(examples)
         assert (model.predict(reading(examples, 80)) == 50).all()
         assert model.windows_seen == len(examples.stations)

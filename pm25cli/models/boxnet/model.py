@@ -39,7 +39,7 @@ class BoxNet(Hindcasting[BoxNetOptions]):
     def fit(self, examples: Examples, validation: Examples | None = None) -> None:
         from pm25cli.models.boxnet.training import train
 
-        self.adopt(Scales.fit(examples))
+        self.adopt(Scales.fit(examples, validation))
         chosen = recipes(examples, self.horizon, self.options)
         titles = ["Training boxnet", "Training boxnet for no weather"]
         if validation:
