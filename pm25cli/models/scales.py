@@ -36,6 +36,8 @@ AMPLE_YEARS = 0.9
 SHORT_HISTORY_SETTLING = 0.7
 HINDCAST_YEARS, HINDCAST_POWERS = (AMPLE_YEARS, 2.5), (0.65, 0.2)
 """The power falls between these histories. After a longer one, a fortnight's errors are only chance."""
+HINDCAST_STATIONS = 500
+"""In a larger network, hindcasts take seconds, which only a history short of ample repays."""
 
 
 def evened(weather: FloatArray, names: tuple[str, ...]) -> FloatArray:
@@ -107,8 +109,6 @@ class Scales:
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
         positions, short = panel.regions.positions[stations], examples.years < AMPLE_YEARS
-        whole_years = examples.years + (validation.years if validation else 0)
-        hindcast = np.interp(whole_years, HINDCAST_YEARS, HINDCAST_POWERS, right=0)
         scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
@@ -122,7 +122,7 @@ class Scales:
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
             settling=np.array(SHORT_HISTORY_SETTLING if short else 0),
-            hindcast=np.array(hindcast if panel.weather_names else 0),
+            hindcast=np.array(_hindcast_power(examples, validation)),
             airshed_positions=find_airsheds(positions, panel.regions.neighbours.shape[1]),
         )
         if towns := find_towns(positions):
@@ -171,6 +171,14 @@ class Scales:
         tables = (self.levels, self.monthly, self.weather_normals)
         moved = (for_network(table, self.stations, panel) if table.size else table for table in tables)
         return Tables(trained_rows(self.stations, panel), *moved)
+
+
+def _hindcast_power(examples: Examples, validation: Examples | None) -> float:
+    years = examples.years + (validation.years if validation else 0)
+    too_slow = years >= AMPLE_YEARS and len(examples.stations) > HINDCAST_STATIONS
+    if too_slow or not examples.panel.weather_names:
+        return 0
+    return float(np.interp(years, HINDCAST_YEARS, HINDCAST_POWERS, right=0))
 
 
 def _waves(turns: FloatArray, count: int) -> FloatArray:

@@ -104,6 +104,12 @@ def test_the_correction_weakens_as_the_history_grows(years):
     assert short > one > two > 55
 
 
+def test_a_large_network_hindcasts_only_short_of_a_year(years, monkeypatch):
+    monkeypatch.setattr("pm25cli.models.scales.HINDCAST_STATIONS", 0)
+    short, year = (Scales.fit(years.until(years.issues[24 * days])).hindcast for days in (200, 400))
+    assert short > year == 0
+
+
 def test_a_trial_hindcasts_as_its_final_model_does(years):
     for examples in (years.until(years.issues[24 * 450]), years):
         trial, final = Scales.fit(*split(examples, WEEK)), Scales.fit(examples)
