@@ -8,6 +8,7 @@ swing of the readings stands in for the season.
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +26,6 @@ LEAST_DAYS = 14
 LEAST_CASES = 50
 PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
-BROAD_GUESS_DAYS, CLOSE_GUESS_DAYS = 20, 120
-"""The same, for the errors of a trial in a season that it had not learned."""
-BROAD_GUESS_WIDTHS = {HOURLY_LEVELS: 0.85, DAILY_LEVELS: 0.75}
-CLOSE_GUESS_WIDTHS = {HOURLY_LEVELS: 1.0, DAILY_LEVELS: 0.8}
-"""A guess that is held so firmly must be near the truth, and a day's mean errs less than its hours."""
 UNTRIED_WIDTH = 1.1
 TELLING_LEAD = 8
 """Earlier hours follow the latest reading, and say little of what the weather explains."""
@@ -39,6 +35,19 @@ SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
 SCORES = np.linspace(-5, 5, 401)
 CHANCES = np.array([NormalDist().cdf(-score) for score in SCORES])
+
+
+class Hold(NamedTuple):
+    """How a guess stands against the errors of a trial in a season that it had not learned."""
+
+    days: float
+    """Replaces `PRIOR_DAYS`."""
+    widths: dict[tuple[float, ...], float]
+    """A guess that is held so firmly must be near the truth, and a day's mean errs less than its hours."""
+
+
+BROAD_HOLD = Hold(20, {HOURLY_LEVELS: 0.85, DAILY_LEVELS: 0.75})
+CLOSE_HOLD = Hold(120, {HOURLY_LEVELS: 1.0, DAILY_LEVELS: 0.8})
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,7 @@ class Calibration:
     @classmethod
     def guessed(cls, levels: tuple[float, ...], mean: float, close: bool = False) -> Calibration:
         """Without any evidence. `mean` is the training period's PM2.5."""
-        offset, width = max(0.1 * mean, 0.01), UNTRIED_WIDTH * CLOSE_GUESS_WIDTHS[levels] if close else 1
+        offset, width = max(0.1 * mean, 0.01), UNTRIED_WIDTH * CLOSE_HOLD.widths[levels] if close else 1
         blank = cls(list(levels), offset, 0, [0, 0, 0], [True] * 12, [], SWING_POWER, UNSEEN_SEASON_WIDENING)
         return replace(blank, guess_width=width, close=close)
 
@@ -82,31 +91,32 @@ class Calibration:
         known = np.flatnonzero(~np.isnan(measured + cases.pm25))
         hours = cases.hour[known]
         days = int(np.ptp(hours)) // 24 + 1 if len(known) else 0
-        guess = self._suited_to_the_weather(cases.rows(known), measured[known])
         if days < LEAST_DAYS or len(known) < LEAST_CASES:
-            return guess
+            return self._suited_to_the_weather(cases, measured)
         # Early leads are few and differ most from each other, so more of them are kept.
         chance = 1 / np.sqrt(cases.lead[known])
-        known = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
-        cases, measured = cases.rows(known), measured[known]
+        kept = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
+        sample, truth = cases.rows(kept), measured[kept]
         seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
-        blank, prior_days = replace(guess, seasons=seasons), PRIOR_DAYS
         if all(seasons):
-            blank = replace(blank, swing_power=0, guess_width=1, close=False)
-        else:
-            cases = _unbiased(cases, measured)
-            if learns:
-                cases = _unbiased(_rescaled(cases, measured), measured)
-                prior_days = CLOSE_GUESS_DAYS if self.close else BROAD_GUESS_DAYS
-                widths = CLOSE_GUESS_WIDTHS if self.close else BROAD_GUESS_WIDTHS
-                blank = replace(blank, guess_width=widths[tuple(self.levels)])
+            plain = replace(self, swing_power=0, guess_width=1, close=False)
+            return plain._regressed(sample, truth, PRIOR_DAYS / days)
+        guess = replace(self._suited_to_the_weather(cases, measured), seasons=seasons)
+        sample = _unbiased(sample, truth)
+        if not learns:
+            return guess._regressed(sample, truth, PRIOR_DAYS / days)
+        hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, _unbiased(_rescaled(sample, truth), truth)
+        guess = replace(guess, guess_width=hold.widths[tuple(self.levels)])
+        return guess._regressed(sample, truth, hold.days / days)
+
+    def _regressed(self, cases: Cases, measured: FloatArray, firmness: float) -> Calibration:
         logs = np.log(cases.pm25 + self.offset)
         low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
         bounds = [float(low), float(high), float(cases.lead.max())]
-        blank = replace(blank, centre=float(logs.mean()), bounds=bounds)
+        blank = replace(self, centre=float(logs.mean()), bounds=bounds)
         spread, scores = blank._guess(cases)
         errors = ((np.log(measured + self.offset) - logs) / spread).astype(np.float32) - scores.T
-        weights = quantile_regression(blank._terms(cases), errors, blank.levels, prior_days / days)
+        weights = quantile_regression(blank._terms(cases), errors, blank.levels, firmness)
         return replace(blank, weights=weights.tolist())
 
     def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
@@ -130,10 +140,10 @@ class Calibration:
 
     def _suited_to_the_weather(self, cases: Cases, measured: FloatArray) -> Calibration:
         """Poor weather data, such as temperature alone, explains less than the close guess expects."""
-        rows = (cases.trust == 1) & (cases.lead > TELLING_LEAD)
+        rows = (cases.trust == 1) & (cases.lead > TELLING_LEAD) & ~np.isnan(measured + cases.pm25)
         if not self.close or rows.sum() < LEAST_CASES:
             return self
-        cases, usual = cases.rows(rows), replace(self, guess_width=CLOSE_GUESS_WIDTHS[tuple(self.levels)])
+        cases, usual = cases.rows(rows), replace(self, guess_width=CLOSE_HOLD.widths[tuple(self.levels)])
         errors = np.log((measured[rows] + self.offset) / (cases.pm25 + self.offset))
         return replace(self, weather_width=max(1, float(np.std(errors / usual._guess(cases).spread))))
 
