@@ -15,6 +15,7 @@ from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 from pm25cli.models.hindcast import Hindcasting
 from pm25cli.models.predictors import predictors
+from pm25cli.models.predictors.calendar import onset
 from pm25cli.models.predictors.level import misjudgements
 from pm25cli.models.scales import Scales
 from pm25cli.models.settling import settled
@@ -137,8 +138,7 @@ class GradientBoosting(Hindcasting[GradientBoostingOptions]):
 
     def _reach(self, horizon: int) -> FloatArray:
         """By lead. Trees grown on earlier editions of the predictors count in full from the start."""
-        held_back = np.exp(-np.arange(1, horizon + 1) / REACH_HOURS)
-        return 1 - held_back if self.scales.edition > 2 else np.ones(horizon)
+        return onset(horizon, REACH_HOURS) if self.scales.edition > 2 else np.ones(horizon)
 
     def _draw(
         self, examples: Examples, random: np.random.Generator, rows: int, misjudge: bool = False

@@ -7,7 +7,6 @@ doing so for months. Given the weather as it turned out, its own forecasts show 
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from pm25cli.features.ahead import trusted
 from pm25cli.features.panel import OWN, Panel
 from pm25cli.features.windows import Future, Windows
 from pm25cli.models.base import Model
+from pm25cli.models.memory import once_a_panel
 from pm25cli.models.predictors.air import HISTORY
 from pm25cli.models.predictors.calendar import DAY, onset
 from pm25cli.models.scales import Scales
@@ -36,7 +36,7 @@ class Hindcasting[Options: Section](Model[Options]):
 
     def adopt(self, scales: Scales) -> None:
         """Call this on fitting and on loading."""
-        self.scales, self._known = scales, WeakKeyDictionary[Panel, dict[int, FloatArray]]()
+        self.scales = scales
         self.history = HISTORY + (int(self._ages[-1]) + self.horizon + DAY if scales.hindcast else 0)
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Hindcasting[Options: Section](Model[Options]):
         ratio = ((measured + 1) / (forecast + 1)).clip(1 / LARGEST_RATIO, LARGEST_RATIO)
         power = float(self.scales.hindcast) * np.sqrt(hours / (len(self._ages) * self.horizon))
         powers = power[:, None] * onset(self.horizon, ONSET_HOURS) * windows.future.trust
-        return np.asarray(self.uncorrected(windows) * ratio[:, None] ** powers)
+        return np.asarray(self.uncorrected(windows) * ratio[:, None] ** powers, np.float32)
 
     @property
     def _ages(self) -> IntArray:
@@ -61,7 +61,7 @@ class Hindcasting[Options: Section](Model[Options]):
 
     def _sums(self, panel: Panel, ends: IntArray) -> list[FloatArray]:
         """For the hindcast that ends at each hour, (station, 3): measured, forecast and hours counted."""
-        known, stations = self._known.setdefault(panel, {}), np.arange(len(panel.network))
+        known, stations = _known_sums(self.scales, panel), np.arange(len(panel.network))
         if new := sorted(set(ends.tolist()) - set(known)):
             issues = np.array(new) - self.horizon
             hindcasts = Windows.every_station(panel, issues, stations, self.horizon, _as_it_turned_out)
@@ -75,6 +75,12 @@ class Hindcasting[Options: Section](Model[Options]):
         counted = ~np.isnan(measured) & (windows.future.trust > 0)
         columns = (measured, self.uncorrected(windows), counted)
         return np.column_stack([values.sum(1, np.float32, where=counted) for values in columns])
+
+
+@once_a_panel
+def _known_sums(scales: Scales, panel: Panel) -> dict[int, FloatArray]:
+    """Filled as they are worked out. Each fit has scales of its own, and so starts afresh."""
+    return {}
 
 
 def _at_the_end(windows: Windows) -> tuple[Windows, IntArray]:

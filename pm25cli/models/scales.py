@@ -108,7 +108,7 @@ class Scales:
         spread = np.sqrt(filled(known_mean((weather - mean) ** 2, (0, 1)), 1))
         years = range(panel.clock.time(hours[0]).year, panel.clock.time(hours[-1]).year + YEARS_AHEAD)
         great, lesser = firework_nights(panel.clock.zone, years)
-        positions, short = panel.regions.positions[stations], examples.years < AMPLE_YEARS
+        positions = panel.regions.positions[stations]
         scales = cls(
             stations=np.array(panel.network.ids)[stations],
             levels=np.maximum(levels, 0.01),
@@ -121,7 +121,7 @@ class Scales:
             lesser_fireworks=_numbers(lesser),
             edition=np.array(EDITION),
             recency=np.array(0 if panel.weather_names else RECENCY_WITHOUT_WEATHER),
-            settling=np.array(SHORT_HISTORY_SETTLING if short else 0),
+            settling=np.array(SHORT_HISTORY_SETTLING if examples.years < AMPLE_YEARS else 0),
             hindcast=np.array(_hindcast_power(examples, validation)),
             airshed_positions=find_airsheds(positions, panel.regions.neighbours.shape[1]),
         )

@@ -26,7 +26,7 @@ def settled(pm25: FloatArray, windows: Windows, level: FloatArray, scales: Scale
     if not scales.settling or windows.horizon <= DAY:
         return pm25
     doubt = (1 - windows.future.trust**2) ** 2
-    share = float(scales.settling) * onset(windows.horizon, ONSET_HOURS, DAY) * doubt
+    share = float(scales.settling) * onset(windows.horizon, ONSET_HOURS, DAY).astype(np.float32) * doubt
     same_hour = -np.arange(1, windows.horizon + 1) % DAY
     return pm25 + share * (_usual_day(windows, level)[:, same_hour] - pm25)
 

@@ -18,7 +18,7 @@ def fade(windows: Windows, *hours: float) -> FloatArray:
 
 def onset(horizon: int, hours: float, delay: int = 0) -> FloatArray:
     """By lead from 1: a share that grows from 0 towards 1 on this time scale, once `delay` has passed."""
-    return -np.expm1(-np.maximum(np.arange(1, horizon + 1) - delay, 0) / hours, dtype=np.float32)
+    return 1 - np.exp(-np.maximum(np.arange(1, horizon + 1) - delay, 0) / hours)
 
 
 def calendar(windows: Windows, scales: Scales) -> list[FloatArray]:
