@@ -7,6 +7,7 @@ import pytest
 
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
 from pm25cli.store.workspace import Workspace
+from pm25cli.training.threads import one_blas_thread
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "pm25"
 SERVICES = ["CNEMC", "QUOTSOFT", "OPEN_METEO", "OPENAQ", "MODIS", "UCI"]
@@ -26,6 +27,13 @@ def isolated(tmp_path_factory):
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
         for name in ["CDSAPI_URL", *(f"PM25_{service}_URL" for service in SERVICES)]:
             patch.setenv(name, NOBODY_LISTENS)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sharing_the_cores():
+    """Tests run side by side, and many fit a model without going through `train`."""
+    with one_blas_thread():
         yield
 
 

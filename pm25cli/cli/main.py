@@ -76,7 +76,7 @@ def shared_options_first(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # NumPy's matrices here are small: more BLAS threads only spin, and take the cores from training.
+    # NumPy's matrices here are small, so it need not even start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing pandas makes a great many objects, which the collector would search again and again.
     gc.set_threshold(100_000)

@@ -21,6 +21,7 @@ from pm25cli.models.shelf import ModelShelf, no_readings
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.examples import YEAR, load_examples
 from pm25cli.training.fitting import configured_model, fit
+from pm25cli.training.threads import one_blas_thread
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ USUAL_STEP_HOURS = 25
 """About daily, and yet every hour of the day takes its turn."""
 
 
+@one_blas_thread()
 def evaluate(
     workspace: Workspace,
     models: Sequence[str] = (),

@@ -22,6 +22,7 @@ from pm25cli.models.shelf import ModelCard
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.calibrating import validate
 from pm25cli.training.examples import load_examples, mention_changed_conditions, split
+from pm25cli.training.threads import one_blas_thread
 
 
 def train(
@@ -71,6 +72,7 @@ def configured_model(
     return create_model(kind, horizon, chosen, settings.training.seed if seed is None else seed)
 
 
+@one_blas_thread()
 def fit(
     workspace: Workspace, kind: str, model: Model[Any], examples: Examples, calibrate: bool = True
 ) -> Forecaster:
