@@ -1,5 +1,6 @@
 """Opening NetCDF, GRIB and zips of them, whatever the file is named."""
 
+import logging
 import tempfile
 import zipfile
 import zlib
@@ -84,10 +85,13 @@ def _grib_datasets(path: Path) -> list[xr.Dataset]:
     import xarray as xr
 
     cfgrib, eccodes = extra("cfgrib", "grib"), extra("eccodes", "grib")
-    # No index file is written: the user's folder may be read-only.
-    options = {"indexpath": "", "read_keys": ["marsClass"], "errors": "raise"}
+    # It would log the traceback of a damaged file before raising it.
+    logging.getLogger("cfgrib.messages").disabled = True
     try:
-        with xr.set_options(use_new_combine_kwarg_defaults=True):
+        with tempfile.TemporaryDirectory() as folder, xr.set_options(use_new_combine_kwarg_defaults=True):
+            # Without an index, each variable costs a pass through the file. Its own folder may be read-only.
+            index = str(Path(folder, "{hash}.idx"))
+            options = {"indexpath": index, "read_keys": ["marsClass"], "errors": "raise"}
             return cfgrib.open_datasets(str(path), backend_kwargs=options, decode_timedelta=True, cache=False)
     except eccodes.GribInternalError as error:
         raise ValueError(error) from None

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import eccodes
 import h5py
 import numpy as np
@@ -5,6 +7,7 @@ import pandas as pd
 import pytest
 import rasterio
 import xarray as xr
+from cfgrib.messages import FileIndex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -196,7 +199,7 @@ def write_grib(path, messages):
             eccodes.codes_release(message)
 
 
-def test_grib_is_a_run_unless_it_is_era5(workspace, tmp_path):
+def test_grib_is_a_run_unless_it_is_era5(workspace, tmp_path, caplog):
     path = tmp_path / "data.grib"
     rain = [(step / 1000, {"shortName": "tp", "step": step}) for step in (1, 2, 3)]
     write_grib(path, [(value, keys | {"marsClass": "ea"}) for value, keys in rain])
@@ -211,6 +214,15 @@ def test_grib_is_a_run_unless_it_is_era5(workspace, tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(Pm25Error, match="cut short or damaged"):
         grid_batches(workspace, path, "import")
+    assert "Traceback" not in caplog.text
+
+
+def test_a_grib_file_is_searched_once_however_many_variables_it_holds(workspace, tmp_path):
+    path = tmp_path / "data.grib"
+    write_grib(path, [(280, {"shortName": name, "marsClass": "ea"}) for name in ("2t", "2d", "blh")])
+    with mock.patch.object(FileIndex, "from_fieldset", wraps=FileIndex.from_fieldset) as search:
+        (batch,) = grid_batches(workspace, path, "import")
+    assert search.call_count == 1 and {"temperature", "dew_point"} <= set(batch.table)
 
 
 def test_a_geotiff_gives_its_year_the_pixel_under_each_station(workspace, tmp_path):
