@@ -6,6 +6,7 @@ import numpy as np
 
 from pm25cli.models.backend import keras
 from pm25cli.models.boxnet.dropout import dropout
+from pm25cli.models.predictors.calendar import onset
 
 ops = keras.ops
 Tensor = Any
@@ -114,6 +115,9 @@ class Boxes(Composite):
     the size of each departure is read beside its value. A `shortcut` of that many units takes the context,
     neither eased nor dropped, to the first hours, which have cases enough to need no such restraint.
     Any `surroundings`, as (views, traits), are the context's first columns and take a way of their own.
+
+    In training, a window loses `hourly_dropout` of its hourly predictors, each in all its hours. Given
+    `onset_hours`, they come into play on that time scale.
     """
 
     def __init__(
@@ -127,11 +131,14 @@ class Boxes(Composite):
         bent: bool = False,
         shortcut: int = 0,
         surroundings: tuple[int, int] | None = None,
+        hourly_dropout: float = 0,
+        onset_hours: float = 0,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.members, self.width, self.boxes, self.dropout = members, width, boxes, dropout
         self.limit, self.bent = limit, bent
+        self.hourly_dropout, self.onset_hours = hourly_dropout, onset_hours
         start = keras.initializers.RandomNormal(0, 0.1)
         self.embedding = self.add_weight((members, stations + 1, EMBEDDING), start, name="embedding")
         self.context = [MemberDense(members, 2 * width), MemberDense(members, width)]
@@ -174,8 +181,13 @@ class Boxes(Composite):
         def by_window(values: Tensor) -> Tensor:
             return ops.expand_dims(ops.swapaxes(values, 1, 2), 2)
 
-        ahead = ops.reshape(ops.swapaxes(hourly[:, :, 1:], 1, 2), (lanes, -1, hourly.shape[-1]))
+        ahead = hourly[:, :, 1:]
+        if training and self.hourly_dropout:
+            ahead *= dropped(ops.ones_like(hourly[:, :, :1]), self.hourly_dropout)
+        ahead = ops.reshape(ops.swapaxes(ahead, 1, 2), (lanes, -1, hourly.shape[-1]))
         hidden = by_hour(self.hidden[0](ahead))
+        if self.onset_hours:
+            hidden *= onset(steps, self.onset_hours).astype(np.float32)[:, None]
         hidden += by_window(self.lasting(place)) + by_window(self.fading(state)) * np.exp(-leads / 24)
         hidden = ops.silu(hidden)
         if training:  # A window loses the same units in all its hours.

@@ -13,6 +13,8 @@ EPOCHS = (3, 120)
 TRIAL_EPOCHS = 20
 SHORTCUT_UNITS = 16
 """A short history with weather gets none: they would learn the first hours by heart from the past weather."""
+FEW_STATION_YEARS = 6
+"""With fewer, even a long history is too little to tell the weather's details from chance."""
 
 
 class BoxNetOptions(Section):
@@ -36,6 +38,9 @@ class Recipe:
     first_hour_weight: float
     """Errors in the first hours are small, and without a weight would hardly be fitted."""
     context_dropout: float
+    hourly_dropout: float
+    onset_hours: float
+    """Holds the weather ahead back from the first hours, which little data would fit to its noise."""
     bent: bool
     shortcut: int
     stretch: float
@@ -60,6 +65,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
     """
     years, regions = examples.years, max(1, len(examples.stations) / 12)
     ample, far = years >= AMPLE_YEARS, horizon > 24
+    scarce = not ample or years * len(examples.stations) < FEW_STATION_YEARS
 
     def epochs(pace: float) -> int:
         return options.epochs or int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
@@ -73,6 +79,8 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         learning_rate=options.learning_rate * (1.5 if ample else 1),
         first_hour_weight=10,
         context_dropout=0.5,
+        hourly_dropout=(0.15 if ample else 0.3) if scarce else 0,
+        onset_hours=2 if scarce else 0,
         bent=True,
         shortcut=SHORTCUT_UNITS if ample else 0,
         stretch=0.04 if ample else 0,
@@ -85,6 +93,8 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         members=2 * options.members,
         learning_rate=options.learning_rate,
         first_hour_weight=25,
+        hourly_dropout=0 if ample else sighted.hourly_dropout,
+        onset_hours=0,
         stretch=0,
     )
     if examples.panel.weather_names:

@@ -62,7 +62,10 @@ def train(examples: Examples, scales: Scales, recipe: Recipe, horizon: int, seed
     example = [values[0] for values in batches(0, 1)[0][-1]]
     with SEEDING:
         random.seed(seed)
-        trainer = Trainer(Boxes(*sizes, *restraint, surroundings_shape(scales)), recipe.lanes)
+        boxes = Boxes(
+            *sizes, *restraint, surroundings_shape(scales), recipe.hourly_dropout, recipe.onset_hours
+        )
+        trainer = Trainer(boxes, recipe.lanes)
         network = trainer.ensemble(example, recipe.stretch, recipe.anchor)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0,
