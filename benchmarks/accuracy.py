@@ -31,6 +31,7 @@ BRITISH = {
 }
 SETS = {
     "uci-beijing": (PRESETS["beijing"], CHINA_ZONE, "uci-beijing/*.csv", {}),
+    "dongsi": (Network([PRESETS["beijing"].require("1003A")]), CHINA_ZONE, "uci-beijing/*Dongsi*.csv", {}),
     "uk-era5": (
         Network(Station(name, *place) for name, place in BRITISH.items()),
         "Europe/London",
@@ -64,6 +65,9 @@ def short_history(since: str, until: str, last: str) -> Task:
 TASKS = {
     "day": Task(
         "uci-beijing", 24, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-27T23:00", ("observed", "none")
+    ),
+    "single": Task(
+        "dongsi", 24, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-27T23:00", ("observed", "none")
     ),
     "week": Task("uci-beijing", 168, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-21T23:00", ("runs",)),
     "april": Task("uci-beijing", 168, "2016-04-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
