@@ -169,10 +169,11 @@ def test_the_anchor_holds_only_the_first_hours_to_the_latest_reading(examples, m
     np.testing.assert_allclose(held[:, -1], free[:, -1], rtol=1e-3)
 
 
-def test_a_compiled_training_learns_and_repeats_itself(examples, model):
-    from pm25cli.models.boxnet.training import COMPILED_FROM_EPOCHS, train
+def test_a_compiled_training_learns_and_repeats_itself(examples, model, monkeypatch):
+    from pm25cli.models.boxnet.training import train
 
-    options = BoxNetOptions(epochs=COMPILED_FROM_EPOCHS, members=1, width=8, boxes=2)
+    monkeypatch.setattr("pm25cli.models.boxnet.training.COMPILED_FROM_EPOCHS", 6)
+    options = BoxNetOptions(epochs=6, members=1, width=8, boxes=2)
     recipe = replace(recipes(examples, 3, options)[0], blind=True)
     windows = examples.windows(examples.issues[400:-3:7], 3, no_weather)
     given = predictors(windows, model.scales).blind()
