@@ -41,6 +41,10 @@ class Examples:
         """How much there is to learn from, gaps left out."""
         return len(self.issues) / 8760
 
+    def final_years(self, validation: Examples | None) -> float:
+        """What the final model will learn from, if these examples are a trial's."""
+        return self.years + (validation.years if validation else 0)
+
     @cached_property
     def _has_target(self) -> np.ndarray:
         return ~np.isnan(self.panel.known(self.panel.air)[self.stations, :, OWN, 0])

@@ -174,7 +174,7 @@ class Scales:
 
 
 def _hindcast_power(examples: Examples, validation: Examples | None) -> float:
-    years = examples.years + (validation.years if validation else 0)
+    years = examples.final_years(validation)
     too_slow = years >= AMPLE_YEARS and len(examples.stations) > HINDCAST_STATIONS
     if too_slow or not examples.panel.weather_names:
         return 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
-from pm25cli.training.examples import load_examples
+from pm25cli.training.examples import load_examples, split
 from tests.simulated import simulated_workspace
 
 WINDOWS, HOURS = 1000, 12
@@ -60,3 +60,6 @@ def test_only_a_short_history_or_a_few_stations_with_weather_are_held_back(
     assert [recipe.onset_hours > 0 for recipe in chosen] == [
         held and not recipe.blind for held, recipe in zip(held_back, chosen, strict=True)
     ]
+    fitted, validation = split(examples, 24)
+    trial = recipes(fitted, 24, BoxNetOptions(), validation)[0]
+    assert (trial.hourly_dropout, trial.onset_hours) == (chosen[0].hourly_dropout, chosen[0].onset_hours)

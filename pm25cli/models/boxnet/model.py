@@ -40,7 +40,7 @@ class BoxNet(Hindcasting[BoxNetOptions]):
         from pm25cli.models.boxnet.training import train
 
         self.adopt(Scales.fit(examples, validation))
-        chosen = recipes(examples, self.horizon, self.options)
+        chosen = recipes(examples, self.horizon, self.options, validation)
         titles = ["Training boxnet", "Training boxnet for no weather"]
         if validation:
             chosen, titles = [chosen[0].trial()], ["Training boxnet for validation"]

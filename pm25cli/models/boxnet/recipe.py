@@ -58,14 +58,19 @@ class Recipe:
         return replace(self, members=1, epochs=min(self.epochs, max(TRIAL_EPOCHS, self.epochs // 2)))
 
 
-def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Recipe]:
+def recipes(
+    examples: Examples, horizon: int, options: BoxNetOptions, validation: Examples | None = None
+) -> list[Recipe]:
     """One that reads the weather ahead, if the history has any, and a blind one, unless one member is all.
 
-    A short history overfits sooner, and a blind network far sooner.
+    A short history overfits sooner, and a blind network far sooner. A trial holds its hourly predictors
+    back as its final model will, since its errors stand for that model's.
     """
     years, regions = examples.years, max(1, len(examples.stations) / 12)
     ample, far = years >= AMPLE_YEARS, horizon > 24
-    scarce = not ample or years * len(examples.stations) < FEW_STATION_YEARS
+    final_years = examples.final_years(validation)
+    brief = final_years < AMPLE_YEARS
+    scarce = brief or final_years * len(examples.stations) < FEW_STATION_YEARS
 
     def epochs(pace: float) -> int:
         return options.epochs or int(np.clip(pace * (years * regions**0.5) ** 0.5, *EPOCHS))
@@ -79,7 +84,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         learning_rate=options.learning_rate * (1.5 if ample else 1),
         first_hour_weight=10,
         context_dropout=0.5,
-        hourly_dropout=(0.15 if ample else 0.3) if scarce else 0,
+        hourly_dropout=(0.3 if brief else 0.15) if scarce else 0,
         onset_hours=2 if scarce else 0,
         bent=True,
         shortcut=SHORTCUT_UNITS if ample else 0,
@@ -93,7 +98,7 @@ def recipes(examples: Examples, horizon: int, options: BoxNetOptions) -> list[Re
         members=2 * options.members,
         learning_rate=options.learning_rate,
         first_hour_weight=25,
-        hourly_dropout=0 if ample else sighted.hourly_dropout,
+        hourly_dropout=sighted.hourly_dropout if brief else 0,
         onset_hours=0,
         stretch=0,
     )
