@@ -10,7 +10,7 @@ import argparse
 import os
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
@@ -62,13 +62,12 @@ def short_history(since: str, until: str, last: str) -> Task:
     return Task("uci-beijing", 168, end, end, f"{last}T23:00", weather, since)
 
 
+DAY = Task(
+    "uci-beijing", 24, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-27T23:00", ("observed", "none")
+)
 TASKS = {
-    "day": Task(
-        "uci-beijing", 24, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-27T23:00", ("observed", "none")
-    ),
-    "single": Task(
-        "dongsi", 24, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-27T23:00", ("observed", "none")
-    ),
+    "day": DAY,
+    "single": replace(DAY, data="dongsi"),
     "week": Task("uci-beijing", 168, "2016-02-29T23:00", "2016-02-29T23:00", "2017-02-21T23:00", ("runs",)),
     "april": Task("uci-beijing", 168, "2016-04-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),
     "september": Task("uci-beijing", 168, "2016-09-30T23:00", "2016-12-01", "2017-02-21T23:00", ("runs",)),

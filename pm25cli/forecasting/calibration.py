@@ -88,11 +88,13 @@ class Calibration:
         model has seen it, so the trial's bias must not move its quantiles. Nor, if the model `learns` how
         far to follow the readings, must the trial's habit of following them too far or too little.
         """
-        known = np.flatnonzero(~np.isnan(measured + cases.pm25))
+        paired = ~np.isnan(measured + cases.pm25)
+        guess = self._suited_to_the_weather(cases, measured, paired) if self.close else self
+        known = np.flatnonzero(paired)
         hours = cases.hour[known]
         days = int(np.ptp(hours)) // 24 + 1 if len(known) else 0
         if days < LEAST_DAYS or len(known) < LEAST_CASES:
-            return self._suited_to_the_weather(cases, measured)
+            return guess
         # Early leads are few and differ most from each other, so more of them are kept.
         chance = 1 / np.sqrt(cases.lead[known])
         kept = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
@@ -101,8 +103,7 @@ class Calibration:
         if all(seasons):
             plain = replace(self, swing_power=0, guess_width=1, close=False)
             return plain._regressed(sample, truth, PRIOR_DAYS / days)
-        guess = replace(self._suited_to_the_weather(cases, measured), seasons=seasons)
-        sample = _unbiased(sample, truth)
+        guess, sample = replace(guess, seasons=seasons), _unbiased(sample, truth)
         if not learns:
             return guess._regressed(sample, truth, PRIOR_DAYS / days)
         hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, _unbiased(_rescaled(sample, truth), truth)
@@ -138,10 +139,10 @@ class Calibration:
             return close_guess(cases, self.levels, self.guess_width, self.swing_power, self.weather_width)
         return broad_guess(cases, self.levels, self.guess_width, self.swing_power)
 
-    def _suited_to_the_weather(self, cases: Cases, measured: FloatArray) -> Calibration:
+    def _suited_to_the_weather(self, cases: Cases, measured: FloatArray, paired: np.ndarray) -> Calibration:
         """Poor weather data, such as temperature alone, explains less than the close guess expects."""
-        rows = (cases.trust == 1) & (cases.lead > TELLING_LEAD) & ~np.isnan(measured + cases.pm25)
-        if not self.close or rows.sum() < LEAST_CASES:
+        rows = paired & (cases.trust == 1) & (cases.lead > TELLING_LEAD)
+        if rows.sum() < LEAST_CASES:
             return self
         cases, usual = cases.rows(rows), replace(self, guess_width=CLOSE_HOLD.widths[tuple(self.levels)])
         errors = np.log((measured[rows] + self.offset) / (cases.pm25 + self.offset))

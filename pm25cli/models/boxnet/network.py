@@ -183,7 +183,7 @@ class Boxes(Composite):
 
         ahead = hourly[:, :, 1:]
         if training and self.hourly_dropout:
-            ahead *= dropped(ops.ones_like(hourly[:, :, :1]), self.hourly_dropout)
+            ahead *= dropout(ops.ones_like(hourly[:, :, :1]), self.hourly_dropout, self.seeds)
         ahead = ops.reshape(ops.swapaxes(ahead, 1, 2), (lanes, -1, hourly.shape[-1]))
         hidden = by_hour(self.hidden[0](ahead))
         if self.onset_hours:
@@ -191,7 +191,7 @@ class Boxes(Composite):
         hidden += by_window(self.lasting(place)) + by_window(self.fading(state)) * np.exp(-leads / 24)
         hidden = ops.silu(hidden)
         if training:  # A window loses the same units in all its hours.
-            hidden *= by_window(dropped(ops.ones_like(state), 0.15))
+            hidden *= by_window(dropout(ops.ones_like(state), 0.15, self.seeds))
         hidden = ops.silu(self.hidden[1](ops.reshape(hidden, (members, self.width, -1))))
         gates = by_hour(self.gates(hidden)) + by_window(self.passing(state)) * np.exp(-leads / 2)
         if self.shortcut:
