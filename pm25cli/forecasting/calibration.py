@@ -15,7 +15,7 @@ import numpy as np
 from pm25cli.domain.arrays import FloatArray, IntArray
 from pm25cli.features.normals import year_share
 from pm25cli.forecasting.cases import Cases
-from pm25cli.forecasting.guess import Guess, broad_guess, close_guess
+from pm25cli.forecasting.guess import Guesser
 from pm25cli.forecasting.regression import quantile_regression
 
 HOURLY_LEVELS = (0.1, 0.5, 0.9)
@@ -29,7 +29,11 @@ PRIOR_DAYS = 0.5
 UNTRIED_WIDTH = 1.1
 TELLING_LEAD = 8
 """Earlier hours follow the latest reading, and say little of what the weather explains."""
+MATURING = ((0.25, 0.75), (0, 0.5))
+"""Years of history, and the power of the trial's ratio of errors with weather to those without."""
+LEAST_WEATHER_RATIO = 0.6
 SWING_POWER = 0.7
+SHARE_POWER = 0.9
 UNSEEN_SEASON_WIDENING = 0.05
 SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
@@ -51,8 +55,7 @@ CLOSE_HOLD = Hold(120, {HOURLY_LEVELS: 1.0, DAILY_LEVELS: 0.8})
 
 
 @dataclass(frozen=True)
-class Calibration:
-    levels: list[float]
+class Calibration(Guesser):
     offset: float
     """Added before taking logarithms, in µg/m³."""
     centre: float
@@ -62,13 +65,8 @@ class Calibration:
     """Which twelfths of the year the errors covered."""
     weights: list[list[float]]
     """(term, level); empty when there was too little to calibrate on."""
-    swing_power: float = 0
     unseen_widening: float = 0.2
-    guess_width: float = 1
-    close: bool = False
-    """Which guess it starts from. These four defaults keep the quantiles of saved models that lack them."""
-    weather_width: float = 1
-    """Of the close guess with good weather, as a multiple of the usual."""
+    """The default keeps the quantiles of saved models that lack it."""
 
     @property
     def calibrated(self) -> bool:
@@ -76,17 +74,32 @@ class Calibration:
 
     @classmethod
     def guessed(cls, levels: tuple[float, ...], mean: float, close: bool = False) -> Calibration:
-        """Without any evidence. `mean` is the training period's PM2.5."""
-        offset, width = max(0.1 * mean, 0.01), UNTRIED_WIDTH * CLOSE_HOLD.widths[levels] if close else 1
-        blank = cls(list(levels), offset, 0, [0, 0, 0], [True] * 12, [], SWING_POWER, UNSEEN_SEASON_WIDENING)
-        return replace(blank, guess_width=width, close=close)
+        """Without any evidence. `mean` is the training period's PM2.5, and `close` suits our own models."""
+        offset, seasons = max(0.1 * mean, 0.01), [True] * 12
+        broad = cls(
+            offset,
+            0,
+            [0, 0, 0],
+            seasons,
+            [],
+            UNSEEN_SEASON_WIDENING,
+            levels=list(levels),
+            swing_power=SWING_POWER,
+        )
+        if not close:
+            return broad
+        width = UNTRIED_WIDTH * CLOSE_HOLD.widths[levels]
+        return replace(broad, close=True, guess_width=width, jittery=True, share_power=SHARE_POWER)
 
-    def fitted(self, cases: Cases, measured: FloatArray, learns: bool = True) -> Calibration:
+    def fitted(
+        self, cases: Cases, measured: FloatArray, learns: bool = True, years: float = 0
+    ) -> Calibration:
         """This guess, corrected by flat cases and what was then measured.
 
         A trial that is validated on part of a year is mostly meeting a season that it never saw. The final
         model has seen it, so the trial's bias must not move its quantiles. Nor, if the model `learns` how
         far to follow the readings, must the trial's habit of following them too far or too little.
+        `years` is the final model's history.
         """
         paired = ~np.isnan(measured + cases.pm25)
         guess = self._suited_to_the_weather(cases, measured, paired) if self.close else self
@@ -108,14 +121,15 @@ class Calibration:
             return guess._regressed(sample, truth, PRIOR_DAYS / days)
         hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, _unbiased(_rescaled(sample, truth), truth)
         guess = replace(guess, guess_width=hold.widths[tuple(self.levels)])
-        return guess._regressed(sample, truth, hold.days / days)
+        fitted = guess._regressed(sample, truth, hold.days / days)
+        return fitted._matured(cases.rows(kept), truth, years) if self.close else fitted
 
     def _regressed(self, cases: Cases, measured: FloatArray, firmness: float) -> Calibration:
         logs = np.log(cases.pm25 + self.offset)
         low, high = np.quantile(logs - logs.mean(), [0.005, 0.995])
         bounds = [float(low), float(high), float(cases.lead.max())]
         blank = replace(self, centre=float(logs.mean()), bounds=bounds)
-        spread, scores = blank._guess(cases)
+        spread, scores = blank.guess(cases)
         errors = ((np.log(measured + self.offset) - logs) / spread).astype(np.float32) - scores.T
         weights = quantile_regression(blank._terms(cases), errors, blank.levels, firmness)
         return replace(blank, weights=weights.tolist())
@@ -123,7 +137,7 @@ class Calibration:
     def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
         """Shaped (..., level), never crossing or negative. `silence` is 0 to 1: how stale readings are."""
         shape, flat = np.broadcast_shapes(*(values.shape for values in cases)), cases.flat()
-        spread, scores = self._guess(flat)
+        spread, scores = self.guess(flat)
         for start in range(0, len(scores) if self.weights else 0, 20_000):
             rows = slice(start, start + 20_000)
             scores[rows] += self._terms(flat.rows(rows)) @ np.array(self.weights, np.float32)
@@ -134,19 +148,29 @@ class Calibration:
         ratios = np.exp(scores * spread[:, None])
         return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
 
-    def _guess(self, cases: Cases) -> Guess:
-        if self.close:
-            return close_guess(cases, self.levels, self.guess_width, self.swing_power, self.weather_width)
-        return broad_guess(cases, self.levels, self.guess_width, self.swing_power)
-
     def _suited_to_the_weather(self, cases: Cases, measured: FloatArray, paired: np.ndarray) -> Calibration:
         """Poor weather data, such as temperature alone, explains less than the close guess expects."""
         rows = paired & (cases.trust == 1) & (cases.lead > TELLING_LEAD)
         if rows.sum() < LEAST_CASES:
             return self
         cases, usual = cases.rows(rows), replace(self, guess_width=CLOSE_HOLD.widths[tuple(self.levels)])
-        errors = np.log((measured[rows] + self.offset) / (cases.pm25 + self.offset))
-        return replace(self, weather_width=max(1, float(np.std(errors / usual._guess(cases).spread))))
+        errors = self._errors(cases, measured[rows]) / usual.guess(cases).spread
+        return replace(self, weather_width=max(1, float(np.std(errors))))
+
+    def _matured(self, cases: Cases, measured: FloatArray, years: float) -> Calibration:
+        """Having met more seasons, the final model gains from good weather beyond what the trial did.
+
+        Weather that did little for the trial will do little more.
+        """
+        errors, late = self._errors(cases, measured), cases.lead > TELLING_LEAD
+        sighted, blind = (errors[late & (cases.trust == trust)] for trust in (1, 0))
+        if min(len(sighted), len(blind)) < LEAST_CASES or sighted.std() >= blind.std():
+            return self
+        gain = max(sighted.std() / blind.std(), LEAST_WEATHER_RATIO) ** np.interp(years, *MATURING)
+        return replace(self, weather_width=self.weather_width * float(gain))
+
+    def _errors(self, cases: Cases, measured: FloatArray) -> FloatArray:
+        return np.log((measured + self.offset) / (cases.pm25 + self.offset))
 
     def _terms(self, cases: Cases) -> FloatArray:
         low, high, longest = self.bounds

@@ -21,6 +21,8 @@ class Cases(NamedTuple):
     """How many stations the value averages."""
     swing: FloatArray
     """See `recent_swing`."""
+    jitter: FloatArray
+    """See `recent_jitter`."""
 
     def flat(self) -> Cases:
         return Cases(*(values.ravel() for values in np.broadcast_arrays(*self)))

@@ -17,6 +17,7 @@ from pm25cli.features.windows import FRESH_HOURS, LATEST_WITHIN_HOURS, WeatherAh
 from pm25cli.forecasting.calibration import Calibration
 from pm25cli.forecasting.cases import Cases
 from pm25cli.forecasting.days import Days, Places, gather_days
+from pm25cli.forecasting.jitter import recent_jitter
 from pm25cli.forecasting.swing import SWING_HOURS, recent_swing
 from pm25cli.models.base import Model
 from pm25cli.models.registry import create_model
@@ -42,6 +43,7 @@ class Prediction:
     from_neighbours: BoolArray
     """The station was silent, or is one that the model never saw."""
     swing: FloatArray
+    jitter: FloatArray
 
     @property
     def issues(self) -> IntArray:
@@ -61,14 +63,16 @@ class Prediction:
             one,
             one,
             self.swing[..., None],
+            self.jitter[..., None],
         )
 
     def daily_cases(self, places: Places) -> tuple[Days, Cases]:
         days = gather_days(self.windows, places, self.pm25, self.hourly_cases().lead, self.trust)
         share = days.forecast_hours / np.maximum(days.forecast_hours + days.measured_hours, 1)
         hour = self.issues[:, None, None] + 24 * np.arange(share.shape[-1])
-        sizes, swing = places.sizes[:, None].astype(np.float32), places.with_cities(self.swing[..., None])
-        return days, Cases(days.pm25, days.lead, days.trust, hour, share, sizes, swing)
+        sizes = places.sizes[:, None].astype(np.float32)
+        swing, jitter = (places.with_cities(values[..., None]) for values in (self.swing, self.jitter))
+        return days, Cases(days.pm25, days.lead, days.trust, hour, share, sizes, swing, jitter)
 
 
 @dataclass(frozen=True)
@@ -155,6 +159,7 @@ class Forecaster:
             windows.latest.age.reshape(shape),
             windows.latest.from_neighbours.reshape(shape) | (rows[stations] == UNKNOWN),
             recent_swing(windows, self.hourly.offset).reshape(shape),
+            recent_jitter(windows, pm25[:, 0], self.hourly.offset).reshape(shape),
         )
 
     def hourly_table(self, prediction: Prediction) -> pd.DataFrame:

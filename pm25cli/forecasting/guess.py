@@ -1,6 +1,6 @@
 """First guesses at the log ratio of measured to forecast, which a calibration then corrects."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -23,38 +23,48 @@ class Guess(NamedTuple):
     """(case, level): the quantiles, in spreads."""
 
 
-def broad_guess(cases: Cases, levels: Sequence[float], width: float, swing_power: float) -> Guess:
-    """For any model: log-normal and deliberately wide, whatever the weather."""
-    by_lead = width * _growing(cases, *BROAD)
-    spread = (by_lead * _share(cases) * cases.swing**swing_power).astype(np.float32)
-    # A skewed distribution's median lies below its mean.
-    return Guess(spread, np.tile(_normal(levels) - np.float32(0.25), (len(spread), 1)))
+@dataclass(frozen=True, kw_only=True)
+class Guesser:
+    """The defaults keep the quantiles of saved models that lack a field."""
 
+    levels: list[float]
+    close: bool = False
+    guess_width: float = 1
+    weather_width: float = 1
+    """Of the close guess with good weather, as a multiple of the usual."""
+    swing_power: float = 0
+    jittery: bool = False
+    """Whether the first hours' spread follows the jitter. It suits a model that starts from the readings."""
+    share_power: float = 1
+    """Under 1 since the few hours left of a day cancel less of each other's errors than a whole day's."""
 
-def close_guess(
-    cases: Cases, levels: Sequence[float], width: float, swing_power: float, weather_width: float
-) -> Guess:
-    """The errors that `boxnet` makes after a short history, in the seasons that follow it.
+    def guess(self, cases: Cases) -> Guess:
+        width = self.guess_width * np.maximum(cases.share, 0.02) ** self.share_power
+        normal = np.array([NormalDist().inv_cdf(level) for level in self.levels], np.float32)
+        return (self._close if self.close else self._broad)(cases, width, normal)
 
-    Good weather explains the swing, and leaves far less to err by. The wider the spread, the longer the tail
-    below: a wind can clear nearly everything, while haze takes days to build.
-    """
-    sighted = weather_width * _growing(cases, *WITH_WEATHER)
-    blind = _growing(cases, *WITHOUT_WEATHER) * cases.swing**swing_power
-    spread = width * (blind - np.maximum(blind - sighted, 0) * cases.trust**2)
-    spread = (spread * _share(cases)).astype(np.float32)
-    # A skew that grew without limit would bring the upper quantiles down again.
-    normal, leaning = _normal(levels), np.minimum(spread, 1)[:, None]
-    return Guess(spread, normal - leaning * (SHIFT + SKEW * normal**2))
+    def _broad(self, cases: Cases, width: FloatArray, normal: FloatArray) -> Guess:
+        """For any model: log-normal and deliberately wide, whatever the weather."""
+        spread = (width * self._growing(cases, BROAD, cases.swing**self.swing_power)).astype(np.float32)
+        # A skewed distribution's median lies below its mean.
+        return Guess(spread, np.tile(normal - np.float32(0.25), (len(spread), 1)))
 
+    def _close(self, cases: Cases, width: FloatArray, normal: FloatArray) -> Guess:
+        """The errors that `boxnet` makes after a short history, in the seasons that follow it.
 
-def _growing(cases: Cases, first: float, far: float, hours: float) -> FloatArray:
-    return far - (far - first) * np.exp(-(cases.lead - 1) / hours)
+        Good weather explains the swing, and leaves far less to err by. The wider the spread, the longer the
+        tail below: a wind can clear nearly everything, while haze takes days to build.
+        """
+        sighted = self._growing(cases, WITH_WEATHER, self.weather_width)
+        blind = self._growing(cases, WITHOUT_WEATHER, cases.swing**self.swing_power)
+        spread = (width * (blind - np.maximum(blind - sighted, 0) * cases.trust**2)).astype(np.float32)
+        # A skew that grew without limit would bring the upper quantiles down again.
+        return Guess(spread, normal - np.minimum(spread, 1)[:, None] * (SHIFT + SKEW * normal**2))
 
-
-def _share(cases: Cases) -> FloatArray:
-    return np.maximum(cases.share, 0.02)
-
-
-def _normal(levels: Sequence[float]) -> FloatArray:
-    return np.array([NormalDist().inv_cdf(level) for level in levels], np.float32)
+    def _growing(
+        self, cases: Cases, spreads: tuple[float, float, float], factor: FloatArray | float
+    ) -> FloatArray:
+        """`factor` scales the spread days ahead, and also the first hour's unless the jitter does."""
+        first, far, hours = spreads
+        early, late = first * (cases.jitter if self.jittery else factor), far * factor
+        return late - (late - early) * np.exp(-(cases.lead - 1) / hours)

@@ -27,9 +27,12 @@ LEAST_STEP_HOURS = 7
 
 
 def validate(
-    workspace: Workspace, trial: Forecaster, validation: Examples
+    workspace: Workspace, trial: Forecaster, validation: Examples, years: float
 ) -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
-    """The hourly and the daily calibration, and the scores under each weather setting."""
+    """The hourly and the daily calibration, and the scores under each weather setting.
+
+    `years` is the history of the final model, which the calibrations are for.
+    """
     panel, horizon, clock = validation.panel, trial.card.horizon, workspace.clock
     wanted = int(np.clip(STATION_HOURS // (horizon * len(panel.network)), *ISSUE_COUNTS))
     step = step_round_the_clock(max(LEAST_STEP_HOURS, len(validation.issues) // wanted))
@@ -68,12 +71,14 @@ def validate(
     )
     learns = trial.card.kind not in BASELINES
     return (
-        _fit(trial.hourly, hourly, learns),
-        _fit(trial.daily, daily, learns),
+        _fit(trial.hourly, hourly, learns, years),
+        _fit(trial.daily, daily, learns, years),
         summary.to_dict("records"),
     )
 
 
-def _fit(guess: Calibration, parts: list[tuple[Cases, FloatArray]], learns: bool) -> Calibration:
+def _fit(
+    guess: Calibration, parts: list[tuple[Cases, FloatArray]], learns: bool, years: float
+) -> Calibration:
     cases = Cases(*map(np.concatenate, zip(*(cases for cases, _ in parts), strict=True)))
-    return guess.fitted(cases, np.concatenate([measured for _, measured in parts]), learns)
+    return guess.fitted(cases, np.concatenate([measured for _, measured in parts]), learns, years)

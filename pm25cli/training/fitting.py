@@ -104,7 +104,7 @@ def fit(
 
         def trial() -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
             model.fit(fitted, validation)
-            return validate(workspace, forecaster, validation)
+            return validate(workspace, forecaster, validation, examples.years)
 
         (hourly, daily, scores), final = model.try_and_refit(trial, examples)
         forecaster = Forecaster(replace(card, validation=scores), final, hourly, daily)

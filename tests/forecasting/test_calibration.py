@@ -14,7 +14,7 @@ def cases_and_truth(days, seed, count=20_000):
     lead, trust = random.integers(1, 169, count).astype(float), random.choice([0.0, 1.0], count)
     pm25 = random.lognormal(4, 0.5, count)
     truth = pm25 * random.lognormal(0, (0.1 + 0.25 * (1 - np.exp(-lead / 20))) * (2 - trust))
-    return Cases(pm25, lead, trust, random.integers(0, 24 * days, count), one, one, one), truth
+    return Cases(pm25, lead, trust, random.integers(0, 24 * days, count), one, one, one, one), truth
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_a_whole_year_of_errors_leaves_the_swing_no_say(calibration):
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.floats(0, 5000), st.integers(1, 450), *[st.floats(0, 1)] * 3, st.floats(0.3, 5))
 def test_quantiles_never_cross_or_go_negative(calibration, pm25, lead, trust, share, silence, swing):
-    cases = Cases(*(np.array([value]) for value in (pm25, lead, trust, 400_000, share, 1.0, swing)))
+    cases = Cases(*(np.array([value]) for value in (pm25, lead, trust, 400_000, share, 1.0, swing, swing)))
     for fitted in (calibration, Calibration.guessed(HOURLY_LEVELS, 60)):
         low, middle, high = fitted.quantiles(cases, silence)[0]
         assert 0 <= low <= middle <= high < np.inf

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm25cli.forecasting.calibration import HOURLY_LEVELS, Calibration
+from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration
 from pm25cli.forecasting.cases import Cases
 from pm25cli.operations.importing import import_paths
 from pm25cli.training.evaluating import evaluate
@@ -16,7 +16,7 @@ GBM = {"trees": 150, "rows": 40_000}
 
 
 def guessed(lead=100, trust=0, swing=1):
-    cases = Cases(*(np.array([value]) for value in (50.0, lead, trust, 400_000, 1.0, 1.0, swing)))
+    cases = Cases(*(np.array([value]) for value in (50.0, lead, trust, 400_000, 1.0, 1.0, swing, 1.0)))
     return Calibration.guessed(HOURLY_LEVELS, 50, close=True).quantiles(cases)[0]
 
 
@@ -54,8 +54,33 @@ def test_beijings_next_season_is_covered_alike_with_weather_and_without(beijing,
 @pytest.mark.parametrize("days", [7, 30], ids=["uncalibrated", "calibrated"])
 def test_weather_that_explained_little_in_the_trial_narrows_the_intervals_little(days):
     random, one = np.random.default_rng(0), np.ones(5000)
-    cases = Cases(50 * one, 100 * one, one, random.integers(24 * days, size=len(one)), one, one, one)
+    cases = Cases(50 * one, 100 * one, one, random.integers(24 * days, size=len(one)), one, one, one, one)
     for error in (0.5, 0.8):
         trial, later = 50 * random.lognormal(-(error**2) / 2, error, (2, len(one)))
         low, _, high = Calibration.guessed(HOURLY_LEVELS, 1, True).fitted(cases, trial).quantiles(cases).T
         assert 0.77 < ((low <= later) & (later <= high)).mean() < 0.9
+
+
+def widths_after(years, sighted_error):
+    """Days ahead with observed weather and with none, from a trial that erred by 0.9 without any."""
+    random, one = np.random.default_rng(0), np.ones(4000)
+    trust = np.arange(len(one)) % 2.0
+    cases = Cases(50 * one, 100 * one, trust, random.integers(24 * 90, size=len(one)), one, one, one, one)
+    trial = 50 * random.lognormal(0, np.where(trust, sighted_error, 0.9))
+    fitted = Calibration.guessed(HOURLY_LEVELS, 1, True).fitted(cases, trial, years=years)
+    return np.ptp(fitted.quantiles(cases.rows([1, 0])), axis=1)
+
+
+def test_a_longer_history_narrows_the_intervals_only_with_weather_that_helped_the_trial():
+    sighted, blind = widths_after(1, 0.55) / widths_after(0.25, 0.55)
+    assert 0.75 < sighted < 0.85 and blind == 1
+    assert widths_after(1, 0.9) == pytest.approx(widths_after(0.25, 0.9), rel=0.02)
+
+
+def test_the_last_hour_of_a_day_errs_by_its_share_of_an_hours_error():
+    def width(levels, share):
+        cases = Cases(*(np.array([value]) for value in (50.0, 1.0, 0.0, 400_000, share, 1.0, 1.0, 1.0)))
+        quantiles = Calibration.guessed(levels, 50, close=True).quantiles(cases)[0]
+        return quantiles[levels.index(0.9)] - quantiles[levels.index(0.1)]
+
+    assert 1 < 24 * width(DAILY_LEVELS, 1 / 24) / width(HOURLY_LEVELS, 1) < 1.2

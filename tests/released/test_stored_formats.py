@@ -19,14 +19,14 @@ def released(request, tmp_path):
 
 
 def test_every_saved_model_repeats_the_forecast_that_it_issued(released, pm25, tmp_path):
-    issued = {entry.record()["model_id"]: entry.table("hourly") for entry in released.archive.issued()}
+    issued = {entry.record()["model_id"]: entry for entry in released.archive.issued()}
     assert sorted(issued) == sorted(path.name for path in released.models.glob("*/")) != []
     for model, before in issued.items():
         pm25("forecast", "--model", model, "--output", tmp_path / "again.parquet", workspace=released)
         values = ["pm25", "q10", "q50", "q90"]
-        np.testing.assert_allclose(
-            pd.read_parquet(tmp_path / "again.parquet")[values], before[values], atol=0.02
-        )
+        for table, name, rounding in (("hourly", "again", 0.02), ("daily", "again_daily", 0.07)):
+            again = pd.read_parquet(tmp_path / f"{name}.parquet")
+            np.testing.assert_allclose(again[values], before.table(table)[values], atol=rounding)
 
 
 def test_every_stored_file_is_read_without_damage(released):
