@@ -7,20 +7,19 @@ swing of the readings stands in for the season.
 """
 
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray
 from pm25cli.features.normals import year_share
-from pm25cli.forecasting.cases import Cases
+from pm25cli.forecasting.cases import LEAD_KNOTS, Cases
+from pm25cli.forecasting.debiasing import rescaled, unbiased
 from pm25cli.forecasting.guess import Guesser
 from pm25cli.forecasting.regression import quantile_regression
 
 HOURLY_LEVELS = (0.1, 0.5, 0.9)
 DAILY_LEVELS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98)
-LEAD_KNOTS = np.log([1, 2, 4, 9, 24, 60, 120, 192, 384])
 LEAST_DAYS = 14
 """With fewer days of errors, the guess stands and forecasts are marked as not calibrated."""
 LEAST_CASES = 50
@@ -39,8 +38,6 @@ SHARE_POWER = 0.9
 UNSEEN_SEASON_WIDENING = 0.05
 SILENCE_WIDENING = 0.15
 MOST_CASES = 40_000
-SCORES = np.linspace(-5, 5, 401)
-CHANCES = np.array([NormalDist().cdf(-score) for score in SCORES])
 
 
 class Hold(NamedTuple):
@@ -77,17 +74,8 @@ class Calibration(Guesser):
     @classmethod
     def guessed(cls, levels: tuple[float, ...], mean: float, close: bool = False) -> Calibration:
         """Without any evidence. `mean` is the training period's PM2.5, and `close` suits our own models."""
-        offset, seasons = max(0.1 * mean, 0.01), [True] * 12
-        broad = cls(
-            offset,
-            0,
-            [0, 0, 0],
-            seasons,
-            [],
-            UNSEEN_SEASON_WIDENING,
-            levels=list(levels),
-            swing_power=SWING_POWER,
-        )
+        blank = cls(max(0.1 * mean, 0.01), 0, [0, 0, 0], [True] * 12, [], levels=list(levels))
+        broad = replace(blank, swing_power=SWING_POWER, unseen_widening=UNSEEN_SEASON_WIDENING)
         if not close:
             return broad
         width = UNTRIED_WIDTH * CLOSE_HOLD.widths[levels]
@@ -119,10 +107,10 @@ class Calibration(Guesser):
             plain = replace(self, swing_power=0, guess_width=1, close=False)
             fitted = plain._regressed(sample, truth, PRIOR_DAYS / days)
             return replace(fitted, guess_width=FINAL_WIDTH) if self.close else fitted
-        guess, sample = replace(guess, seasons=seasons), _unbiased(sample, truth)
+        guess, sample = replace(guess, seasons=seasons), unbiased(sample, truth)
         if not learns:
             return guess._regressed(sample, truth, PRIOR_DAYS / days)
-        hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, _unbiased(_rescaled(sample, truth), truth)
+        hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, unbiased(rescaled(sample, truth), truth)
         guess = replace(guess, guess_width=hold.widths[tuple(self.levels)])
         fitted = guess._regressed(sample, truth, hold.days / days)
         return fitted._matured(cases.rows(kept), truth, years) if self.close else fitted
@@ -133,7 +121,7 @@ class Calibration(Guesser):
         bounds = [float(low), float(high), float(cases.lead.max())]
         blank = replace(self, centre=float(logs.mean()), bounds=bounds)
         spread, scores = blank.guess(cases)
-        errors = ((np.log(measured + self.offset) - logs) / spread).astype(np.float32) - scores.T
+        errors = (self._errors(cases, measured) / spread).astype(np.float32) - scores.T
         weights = quantile_regression(blank._terms(cases), errors, blank.levels, firmness)
         return replace(blank, weights=weights.tolist())
 
@@ -189,45 +177,6 @@ class Calibration(Guesser):
         common += [1 - cases.share, 1 - 1 / cases.stations]
         terms = [*common, *(far * term for term in common), *by_lead, *(term * level for term in by_lead)]
         return np.array([*terms, *(term * doubt for term in by_lead)], np.float32).T
-
-
-def chance_above(
-    quantiles: FloatArray, levels: list[float], offset: float, threshold: FloatArray | float
-) -> FloatArray:
-    """From (case, level) quantiles, joined and extended as a log-normal distribution would be."""
-    logs, scores = np.log(quantiles + offset), np.array([NormalDist().inv_cdf(level) for level in levels])
-    wanted = np.log(np.broadcast_to(threshold, len(logs)) + offset)
-    upper, rows = np.clip((logs <= wanted[:, None]).sum(1), 1, len(levels) - 1), np.arange(len(logs))
-    below, above = logs[rows, upper - 1], logs[rows, upper]
-    score = (
-        scores[upper - 1] + (wanted - below) / np.maximum(above - below, 1e-3) * np.diff(scores)[upper - 1]
-    )
-    return np.interp(score, SCORES, CHANCES)
-
-
-def _groups(cases: Cases) -> IntArray:
-    """By lead and by kind of weather."""
-    leads = LEAD_KNOTS.searchsorted(np.log(cases.lead))
-    return np.asarray(3 * leads + np.ceil(cases.trust).astype(int) + (cases.trust == 1))
-
-
-def _ratios(group: IntArray, above: FloatArray, below: FloatArray) -> FloatArray:
-    """For each case, the ratio of its group's sums."""
-    return ((np.bincount(group, above) + 1) / (np.bincount(group, below) + 1))[group]
-
-
-def _unbiased(cases: Cases, measured: FloatArray) -> Cases:
-    return cases._replace(pm25=cases.pm25 * _ratios(_groups(cases), measured, cases.pm25))
-
-
-def _rescaled(cases: Cases, measured: FloatArray) -> Cases:
-    """The forecasts drawn towards their group's mean, or from it, as the slope of the measurements asks."""
-    group = _groups(cases)
-    mean = _ratios(group, cases.pm25, np.ones(len(group)))
-    logs = np.log(cases.pm25 / mean + 0.05)
-    logs -= np.bincount(group, logs)[group] / np.bincount(group)[group]
-    slope = _ratios(group, logs * measured, logs * cases.pm25).clip(0.2, 2)
-    return cases._replace(pm25=mean * (cases.pm25 / mean) ** slope)
 
 
 def _twelfth(hours: IntArray) -> IntArray:

@@ -6,6 +6,9 @@ import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray
 
+LEAD_KNOTS = np.log([1, 2, 4, 9, 24, 60, 120, 192, 384])
+"""The logarithms of the leads between which errors change little."""
+
 
 class Cases(NamedTuple):
     """What a quantile depends on. The arrays broadcast together."""

@@ -5,7 +5,8 @@ import pandas as pd
 
 from pm25cli.domain.standards import Standard
 from pm25cli.features.windows import LATEST_WITHIN_HOURS
-from pm25cli.forecasting.calibration import HOURLY_LEVELS, Calibration, chance_above
+from pm25cli.forecasting.calibration import HOURLY_LEVELS, Calibration
+from pm25cli.forecasting.chances import chance_above
 from pm25cli.forecasting.days import Places
 from pm25cli.forecasting.forecaster import QUANTILES, Prediction
 

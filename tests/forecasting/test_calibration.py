@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import lognorm
 
-from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration, chance_above
+from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration
 from pm25cli.forecasting.cases import Cases
+from pm25cli.forecasting.chances import chance_above
 
 
 def cases_and_truth(days, seed, count=20_000):
