@@ -26,8 +26,6 @@ LEAST_CASES = 50
 PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
 UNTRIED_WIDTH = 1.1
-FINAL_WIDTH = 0.97
-"""Our final models err a little less than their trials, which lacked the last year."""
 TELLING_LEAD = 8
 """Earlier hours follow the latest reading, and say little of what the weather explains."""
 MATURING = ((0.25, 0.75), (0, 0.5))
@@ -105,8 +103,7 @@ class Calibration(Guesser):
         seasons = (np.bincount(_twelfth(hours), minlength=12) > 0).tolist()
         if all(seasons):
             plain = replace(self, swing_power=0, guess_width=1, close=False)
-            fitted = plain._regressed(sample, truth, PRIOR_DAYS / days)
-            return replace(fitted, guess_width=FINAL_WIDTH) if self.close else fitted
+            return plain._regressed(sample, truth, PRIOR_DAYS / days)
         guess, sample = replace(guess, seasons=seasons), unbiased(sample, truth)
         if not learns:
             return guess._regressed(sample, truth, PRIOR_DAYS / days)

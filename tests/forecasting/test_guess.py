@@ -77,17 +77,6 @@ def test_a_longer_history_narrows_the_intervals_only_with_weather_that_helped_th
     assert widths_after(1, 0.9) == pytest.approx(widths_after(0.25, 0.9), rel=0.02)
 
 
-def test_a_year_of_errors_is_narrowed_a_little_for_the_final_model():
-    random, one = np.random.default_rng(0), np.ones(20_000)
-    cases = Cases(50 * one, 100 * one, one, random.integers(24 * 365, size=len(one)), one, one, one, one)
-    trial = 50 * random.lognormal(0, 0.5, len(one))
-    broad, close = (
-        np.ptp(Calibration.guessed(HOURLY_LEVELS, 1, own).fitted(cases, trial).quantiles(cases), 1).mean()
-        for own in (False, True)
-    )
-    assert 0.95 < close / broad < 0.99
-
-
 def test_the_last_hour_of_a_day_errs_by_its_share_of_an_hours_error():
     def width(levels, share):
         cases = Cases(*(np.array([value]) for value in (50.0, 1.0, 0.0, 400_000, share, 1.0, 1.0, 1.0)))
