@@ -89,13 +89,11 @@ class Calibration(Guesser):
         far to follow the readings, must the trial's habit of following them too far or too little.
         `years` is the final model's history.
         """
-        paired = ~np.isnan(measured + cases.pm25)
-        guess = self._suited_to_the_weather(cases, measured, paired) if self.close else self
-        known = np.flatnonzero(paired)
+        known = np.flatnonzero(~np.isnan(measured + cases.pm25))
         hours = cases.hour[known]
         days = int(np.ptp(hours)) // 24 + 1 if len(known) else 0
         if days < LEAST_DAYS or len(known) < LEAST_CASES:
-            return guess
+            return self._suited_to_the_weather(cases, measured, known)
         # Early leads are few and differ most from each other, so more of them are kept.
         chance = 1 / np.sqrt(cases.lead[known])
         kept = known[np.random.default_rng(0).random(len(known)) < chance * MOST_CASES / chance.sum()]
@@ -104,13 +102,14 @@ class Calibration(Guesser):
         if all(seasons):
             plain = replace(self, swing_power=0, guess_width=1, close=False)
             return plain._regressed(sample, truth, PRIOR_DAYS / days)
-        guess, sample = replace(guess, seasons=seasons), unbiased(sample, truth)
+        guess = replace(self._suited_to_the_weather(cases, measured, known), seasons=seasons)
+        centred = unbiased(sample, truth)
         if not learns:
-            return guess._regressed(sample, truth, PRIOR_DAYS / days)
-        hold, sample = CLOSE_HOLD if self.close else BROAD_HOLD, unbiased(rescaled(sample, truth), truth)
+            return guess._regressed(centred, truth, PRIOR_DAYS / days)
+        hold = CLOSE_HOLD if self.close else BROAD_HOLD
         guess = replace(guess, guess_width=hold.widths[tuple(self.levels)])
-        fitted = guess._regressed(sample, truth, hold.days / days)
-        return fitted._matured(cases.rows(kept), truth, years) if self.close else fitted
+        fitted = guess._regressed(unbiased(rescaled(centred, truth), truth), truth, hold.days / days)
+        return fitted._matured(sample, truth, years) if self.close else fitted
 
     def _regressed(self, cases: Cases, measured: FloatArray, firmness: float) -> Calibration:
         logs = np.log(cases.pm25 + self.offset)
@@ -136,10 +135,12 @@ class Calibration(Guesser):
         ratios = np.exp(scores * spread[:, None])
         return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
 
-    def _suited_to_the_weather(self, cases: Cases, measured: FloatArray, paired: np.ndarray) -> Calibration:
+    def _suited_to_the_weather(self, cases: Cases, measured: FloatArray, known: IntArray) -> Calibration:
         """Poor weather data, such as temperature alone, explains less than the close guess expects."""
-        rows = paired & (cases.trust == 1) & (cases.lead > TELLING_LEAD)
-        if rows.sum() < LEAST_CASES:
+        if not self.close:
+            return self
+        rows = known[(cases.trust[known] == 1) & (cases.lead[known] > TELLING_LEAD)]
+        if len(rows) < LEAST_CASES:
             return self
         cases, usual = cases.rows(rows), replace(self, guess_width=CLOSE_HOLD.widths[tuple(self.levels)])
         errors = self._errors(cases, measured[rows]) / usual.guess(cases).spread
