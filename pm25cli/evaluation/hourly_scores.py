@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pm25cli.domain.arrays import FloatArray, filled
+from pm25cli.domain.arrays import FloatArray, IntArray, filled
 from pm25cli.domain.time import HOUR
 from pm25cli.forecasting.calibration import HOURLY_LEVELS
 from pm25cli.forecasting.forecaster import QUANTILES
@@ -77,20 +77,28 @@ class HourlyScores:
         self._sums: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
     def add(self, model: str, table: pd.DataFrame) -> None:
-        measured = table["measured"].notna().to_numpy()
-        if not measured.any():
+        table = table[table["measured"].notna()]
+        if table.empty:
             return
-        terms = {name: np.where(measured, values, 0) for name, values in error_terms(table).items()}
         # Converting every stamp to the local calendar is slow, and few of them differ.
         codes, stamps = pd.factorize(table["valid_time"])
         seasons = ((stamps - HOUR).month.to_numpy() % 12 // 3)[codes]
-        keys = {name: pd.factorize(table[name]) for name in ("lead", "station", "issue_time")}
-        for grouping, (codes, groups) in (
-            keys | {"season": (seasons, pd.CategoricalIndex(SEASONS, SEASONS))}
-        ).items():
-            sums = {name: np.bincount(codes, values, len(groups)) for name, values in terms.items()}
-            part = pd.DataFrame({"model": model, "group": groups} | sums)
-            self._sums[grouping].append(part[sums["count"] > 0])
+        keys: dict[str, tuple[IntArray, Any]] = {name: pd.factorize(table[name]) for name in ("station", "issue_time")}
+        keys["season"] = seasons, pd.CategoricalIndex(SEASONS, SEASONS)
+        terms = error_terms(table)
+        self._add("lead", model, terms, *pd.factorize(table["lead"]))
+        # The other groups stay the same over long runs of rows, which are quickest added up first.
+        starts = np.flatnonzero(np.any([np.diff(codes, prepend=-1) != 0 for codes, _ in keys.values()], 0))
+        runs = {name: np.add.reduceat(values, starts) for name, values in terms.items()}
+        for grouping, (codes, groups) in keys.items():
+            self._add(grouping, model, runs, codes[starts], groups)
+
+    def _add(
+        self, grouping: str, model: str, terms: Mapping[str, FloatArray], codes: IntArray, groups: Any
+    ) -> None:
+        sums = {name: np.bincount(codes, values, len(groups)) for name, values in terms.items()}
+        part = pd.DataFrame({"model": model, "group": groups} | sums)
+        self._sums[grouping].append(part[sums["count"] > 0])
 
     def sums(self, grouping: str) -> pd.DataFrame:
         """Indexed by model and group. `lead_day` counts 24 hours at a time from the issue time."""

@@ -14,6 +14,8 @@ from pm25cli.features.windows import Future, WeatherAhead, Windows
 WeatherSetting = Literal["runs", "simulated", "observed", "none"]
 DONOR_DAYS = range(16, 38)
 """Errors are borrowed from this long before: the same season, but other weather."""
+CACHED_STATION_HOURS = 20_000
+"""So many hours' weather stays in the processor's cache while it is worked on."""
 
 
 def skill(age_hours: FloatArray | IntArray) -> FloatArray:
@@ -41,9 +43,14 @@ def no_weather(windows: Windows) -> Future:
 
 def simulated_weather(windows: Windows) -> Future:
     """Runs as wrong as real ones, issued at the issue time. The same issue always gets the same run."""
-    days = DONOR_DAYS.start + windows.issues * 7919 % len(DONOR_DAYS)
-    kept = skill(windows.valid - windows.issues[:, None])
-    return trusted(_degraded(windows, windows.valid, kept, np.sqrt(1 - kept**2), -24 * days), kept)
+    kept = skill(np.arange(1, windows.horizon + 1))[None]
+
+    def run(part: Windows) -> FloatArray:
+        days = DONOR_DAYS.start + part.issues * 7919 % len(DONOR_DAYS)
+        return _degraded(part, part.valid, kept, np.sqrt(1 - kept**2), -24 * days)
+
+    parts = windows.parts(1 + CACHED_STATION_HOURS // windows.horizon)
+    return trusted(np.concatenate([run(part) for part in parts]), kept)
 
 
 def first_known(*layers: WeatherAhead) -> WeatherAhead:

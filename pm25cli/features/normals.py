@@ -16,7 +16,8 @@ SMOOTHING = (_KERNEL / _KERNEL.sum(1, keepdims=True)).astype(np.float32)
 
 def year_share(hours: IntArray) -> FloatArray:
     """How far through the year each hour is, from 0 to 1."""
-    return hours % YEAR_HOURS / YEAR_HOURS
+    years = hours / YEAR_HOURS
+    return years - np.floor(years)  # Several times faster than `%`.
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ class Calibration(Guesser):
         bounds = [float(low), float(high), float(cases.lead.max())]
         blank = replace(self, centre=float(logs.mean()), bounds=bounds)
         spread, scores = blank.guess(cases)
-        errors = (self._errors(cases, measured) / spread).astype(np.float32) - scores.T
+        errors = (self._errors(cases, measured) / spread).astype(np.float32) - scores
         weights = quantile_regression(blank._terms(cases), errors, blank.levels, firmness)
         return replace(blank, weights=weights.tolist())
 
@@ -125,15 +125,16 @@ class Calibration(Guesser):
         """Shaped (..., level), never crossing or negative. `silence` is 0 to 1: how stale readings are."""
         shape, flat = np.broadcast_shapes(*(values.shape for values in cases)), cases.flat()
         spread, scores = self.guess(flat)
-        for start in range(0, len(scores) if self.weights else 0, 20_000):
+        for start in range(0, len(spread) if self.weights else 0, 20_000):
             rows = slice(start, start + 20_000)
-            scores[rows] += self._terms(flat.rows(rows)) @ np.array(self.weights, np.float32)
-        scores.sort(axis=1)
-        widening = self.unseen_widening * ~np.array(self.seasons)[_twelfth(flat.hour)]
-        widening = widening + SILENCE_WIDENING * np.broadcast_to(silence, shape).ravel()
-        scores += (scores - scores[:, len(self.levels) // 2, None]) * widening[:, None]
-        ratios = np.exp(scores * spread[:, None])
-        return np.maximum((flat.pm25[:, None] + self.offset) * ratios - self.offset, 0).reshape(*shape, -1)
+            scores[:, rows] += (self._terms(flat.rows(rows)) @ np.array(self.weights, np.float32)).T
+        crossed = (scores[1:] < scores[:-1]).any(0)
+        scores[:, crossed] = np.sort(scores[:, crossed], 0)
+        unseen = ~np.array(self.seasons)[_twelfth(cases.hour)]
+        widening = np.broadcast_to(self.unseen_widening * unseen + SILENCE_WIDENING * silence, shape)
+        scores += (scores - scores[len(self.levels) // 2]) * widening.astype(np.float32).ravel()
+        quantiles = np.maximum((flat.pm25 + self.offset) * np.exp(scores * spread) - self.offset, 0)
+        return quantiles.T.reshape(*shape, -1)
 
     def _suited_to_the_weather(self, cases: Cases, measured: FloatArray, known: IntArray) -> Calibration:
         """Poor weather data, such as temperature alone, explains less than the close guess expects."""
@@ -166,15 +167,16 @@ class Calibration(Guesser):
         level = np.clip(np.log(np.nan_to_num(cases.pm25) + self.offset) - self.centre, low, high)
         lead = np.log(np.clip(cases.lead, 1, longest))
         knots = LEAD_KNOTS[: max(2, LEAD_KNOTS.searchsorted(np.log(longest) - 0.2) + 1)]
-        by_lead = [np.interp(lead, knots, unit) for unit in np.eye(len(knots))]
+        steps = np.arange(len(knots), dtype=np.float32)
+        by_lead = np.maximum(1 - abs(np.interp(lead, knots, steps).astype(np.float32) - steps[:, None]), 0)
         doubt, blind = np.sqrt(1 - np.minimum(cases.trust, 1) ** 2), cases.trust == 0
         far = 1 - np.exp(-np.exp(lead) / 24)
         year = (2 * np.pi * year_share(cases.hour)).astype(np.float32)
         season = [wave(year) * all(self.seasons) for wave in (np.sin, np.cos)]
         common = [np.ones_like(level), level, level**2, doubt, doubt * level, blind, blind * level, *season]
-        common += [1 - cases.share, 1 - 1 / cases.stations]
-        terms = [*common, *(far * term for term in common), *by_lead, *(term * level for term in by_lead)]
-        return np.array([*terms, *(term * doubt for term in by_lead)], np.float32).T
+        near = np.array([*common, 1 - cases.share, 1 - 1 / cases.stations], np.float32)
+        terms = [near, far * near, by_lead, by_lead * level, by_lead * doubt]
+        return np.concatenate(terms, dtype=np.float32).T
 
 
 def _twelfth(hours: IntArray) -> IntArray:

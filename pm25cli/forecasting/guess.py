@@ -20,7 +20,7 @@ class Guess(NamedTuple):
     spread: FloatArray
     """(case,): about the standard deviation."""
     scores: FloatArray
-    """(case, level): the quantiles, in spreads."""
+    """(level, case): the quantiles, in spreads."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,14 +40,14 @@ class Guesser:
 
     def guess(self, cases: Cases) -> Guess:
         width = self.guess_width * np.maximum(cases.share, 0.02) ** self.share_power
-        normal = np.array([NormalDist().inv_cdf(level) for level in self.levels], np.float32)
+        normal = np.array([[NormalDist().inv_cdf(level)] for level in self.levels], np.float32)
         return (self._close if self.close else self._broad)(cases, width, normal)
 
     def _broad(self, cases: Cases, width: FloatArray, normal: FloatArray) -> Guess:
         """For any model: log-normal and deliberately wide, whatever the weather."""
         spread = (width * self._growing(cases, BROAD, cases.swing**self.swing_power)).astype(np.float32)
         # A skewed distribution's median lies below its mean.
-        return Guess(spread, np.tile(normal - np.float32(0.25), (len(spread), 1)))
+        return Guess(spread, np.tile(normal - np.float32(0.25), len(spread)))
 
     def _close(self, cases: Cases, width: FloatArray, normal: FloatArray) -> Guess:
         """The errors that `boxnet` makes after a short history, in the seasons that follow it.
@@ -59,7 +59,7 @@ class Guesser:
         blind = self._growing(cases, WITHOUT_WEATHER, cases.swing**self.swing_power)
         spread = (width * (blind - np.maximum(blind - sighted, 0) * cases.trust**2)).astype(np.float32)
         # A skew that grew without limit would bring the upper quantiles down again.
-        return Guess(spread, normal - np.minimum(spread, 1)[:, None] * (SHIFT + SKEW * normal**2))
+        return Guess(spread, normal - np.minimum(spread, 1) * (SHIFT + SKEW * normal**2))
 
     def _growing(
         self, cases: Cases, spreads: tuple[float, float, float], factor: FloatArray | float
