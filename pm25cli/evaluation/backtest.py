@@ -106,9 +106,15 @@ class Backtest:
                 )
             self._notes |= {f"{name}: {note}": None for note in forecaster.model.notes()}
         self._issues.update(issues.tolist())
-        with progress("Backtesting", len(issues) * len(forecasters)) as advance:
-            for name, forecaster in forecasters.items():
+        for name, forecaster in forecasters.items():
+            with progress(f"Backtesting {name}", len(issues)) as advance:
                 self._run_one(name, forecaster, issues, advance)
+
+    def extend(self, other: Backtest) -> None:
+        """Take in the runs of one that went on beside this, over the same issue times."""
+        self._hourly.extend(other._hourly)
+        self._days += other._days
+        self._notes |= other._notes
 
     def result(self) -> Evaluation:
         if not self._hourly:

@@ -83,7 +83,9 @@ class HourlyScores:
         # Converting every stamp to the local calendar is slow, and few of them differ.
         codes, stamps = pd.factorize(table["valid_time"])
         seasons = ((stamps - HOUR).month.to_numpy() % 12 // 3)[codes]
-        keys: dict[str, tuple[IntArray, Any]] = {name: pd.factorize(table[name]) for name in ("station", "issue_time")}
+        keys: dict[str, tuple[IntArray, Any]] = {
+            name: pd.factorize(table[name]) for name in ("station", "issue_time")
+        }
         keys["season"] = seasons, pd.CategoricalIndex(SEASONS, SEASONS)
         terms = error_terms(table)
         self._add("lead", model, terms, *pd.factorize(table["lead"]))
@@ -99,6 +101,10 @@ class HourlyScores:
         sums = {name: np.bincount(codes, values, len(groups)) for name, values in terms.items()}
         part = pd.DataFrame({"model": model, "group": groups} | sums)
         self._sums[grouping].append(part[sums["count"] > 0])
+
+    def extend(self, other: HourlyScores) -> None:
+        for grouping, parts in other._sums.items():
+            self._sums[grouping] += parts
 
     def sums(self, grouping: str) -> pd.DataFrame:
         """Indexed by model and group. `lead_day` counts 24 hours at a time from the issue time."""

@@ -27,9 +27,9 @@ LEAST_STEP_HOURS = 7
 
 
 def validate(
-    workspace: Workspace, trial: Forecaster, validation: Examples, years: float
+    workspace: Workspace, trial: Forecaster, validation: Examples, years: float, scored: bool
 ) -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
-    """The hourly and the daily calibration, and the scores under each weather setting.
+    """The hourly and the daily calibration, and if `scored` the scores under each weather setting.
 
     `years` is the history of the final model, which the calibrations are for.
     """
@@ -50,7 +50,8 @@ def validate(
     with progress("Validating", len(settings) * len(issues)) as advance:
         for weather in settings:
             for prediction in predictions(workspace, trial, panel, issues, weather, horizon):
-                scores.add(weather, scored_table(trial, prediction))
+                if scored:
+                    scores.add(weather, scored_table(trial, prediction))
                 kept = random.random(prediction.pm25.size) < share
                 hourly.append(
                     (prediction.hourly_cases().flat().rows(kept), prediction.measured().ravel()[kept])
@@ -65,15 +66,18 @@ def validate(
                 advance(len(prediction.issues))
 
     period = {"first": clock.label(issues[0]), "last": clock.label(issues[-1])}
-    overall = scores.table().query("by == 'overall'").rename(columns={"model": "weather"})
-    summary = (
-        overall[["weather", "count", "rmse", "mae", "bias", "persistence_rmse"]].round(2).assign(**period)
-    )
     learns = trial.card.kind not in BASELINES
     return (
         _fit(trial.hourly, hourly, learns, years),
         _fit(trial.daily, daily, learns, years),
-        summary.to_dict("records"),
+        [row | period for row in _summary(scores)] if scored else [],
+    )
+
+
+def _summary(scores: HourlyScores) -> list[dict[Any, Any]]:
+    overall = scores.table().query("by == 'overall'").rename(columns={"model": "weather"})
+    return (
+        overall[["weather", "count", "rmse", "mae", "bias", "persistence_rmse"]].round(2).to_dict("records")
     )
 
 

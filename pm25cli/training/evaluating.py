@@ -1,8 +1,9 @@
 """`pm25 evaluate` as a function: backtests beside the baselines, retraining on the way if asked."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from pm25cli.features.months import FeatureStore
 from pm25cli.features.runs import choose_runs
 from pm25cli.forecasting.forecaster import Forecaster
 from pm25cli.forecasting.issuing import USUAL_HORIZON
+from pm25cli.models.parallel import side_by_side
 from pm25cli.models.registry import BASELINES, MODELS
 from pm25cli.models.shelf import ModelShelf, no_readings
 from pm25cli.store.workspace import Workspace
@@ -71,22 +73,26 @@ def evaluate(
     issues = np.arange(start, end + 1, every)
     uses_weather = not loaded or any(forecaster.card.weather for forecaster in loaded)
     weather = _weather_setting(workspace, issues, weather, uses_weather)
+    asked, beside = Backtest(workspace, horizon, weather, keep), Backtest(workspace, horizon, weather)
+    baselines = dict.fromkeys(name for name in BASELINES if name not in saved)
+    side_by_side(partial(_run, asked, saved, issues, refit), partial(_run, beside, baselines, issues, refit))
+    asked.extend(beside)
+    return asked.result()
 
-    def keep_chosen(table: pd.DataFrame) -> None:
-        if keep and table["model"].iloc[0] in saved:
-            keep(table)
 
-    backtest = Backtest(workspace, horizon, weather, keep and keep_chosen)
-    periods = (issues - start) // refit if refit else 0 * issues
+def _run(
+    backtest: Backtest, models: Mapping[str, Forecaster | None], issues: IntArray, refit: int | None
+) -> None:
+    """Fit what is not saved at the first issue time, or with `refit` everything at each period's first."""
+    workspace, periods = backtest.workspace, (issues - issues[0]) // refit if refit else 0 * issues
     for period in np.unique(periods):
         chunk = issues[periods == period]
-        until = clock.time(chunk[0])
+        until = workspace.clock.time(chunk[0])
         forecasters = {
-            name: like if like and not refit else _fit_like(workspace, name, like, horizon, until)
-            for name, like in (saved | {name: saved.get(name) for name in BASELINES}).items()
+            name: like if like and not refit else _fit_like(workspace, name, like, backtest.horizon, until)
+            for name, like in models.items()
         }
         backtest.run(forecasters, chunk)
-    return backtest.result()
 
 
 def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str, Forecaster | None]:
@@ -111,7 +117,8 @@ def _fit_like(
     )
     model = configured_model(workspace, kind, horizon, seed, options)
     only_pm25 = {"weather": (), "pollutants": ("pm25",)} if kind in BASELINES else {}
-    return fit(workspace, kind, model, load_examples(workspace, horizon, until, None, **only_pm25))
+    examples = load_examples(workspace, horizon, until, None, **only_pm25)
+    return fit(workspace, kind, model, examples, scored=False)
 
 
 def _weather_setting(

@@ -74,9 +74,17 @@ def configured_model(
 
 @one_blas_thread()
 def fit(
-    workspace: Workspace, kind: str, model: Model[Any], examples: Examples, calibrate: bool = True
+    workspace: Workspace,
+    kind: str,
+    model: Model[Any],
+    examples: Examples,
+    calibrate: bool = True,
+    scored: bool = True,
 ) -> Forecaster:
-    """Fit without saving. Uncalibrated, it skips the trial and keeps guessed intervals."""
+    """Fit without saving. Uncalibrated, it skips the trial and keeps guessed intervals.
+
+    Unless it is to be `scored`, its card gets no validation scores.
+    """
     panel, clock = examples.panel, workspace.clock
     model.check_size(examples)
     mean = float(np.nanmean(panel.known(panel.air)[:, :, OWN, 0], dtype=np.float64))
@@ -104,7 +112,7 @@ def fit(
 
         def trial() -> tuple[Calibration, Calibration, list[dict[str, Any]]]:
             model.fit(fitted, validation)
-            return validate(workspace, forecaster, validation, examples.years)
+            return validate(workspace, forecaster, validation, examples.years, scored)
 
         (hourly, daily, scores), final = model.try_and_refit(trial, examples)
         forecaster = Forecaster(replace(card, validation=scores), final, hourly, daily)

@@ -60,6 +60,21 @@ def test_hourly_scores_added_in_pieces_agree_with_the_scores_library(table):
         )
 
 
+def test_hourly_scores_do_not_depend_on_the_order_of_the_rows(table):
+    """In a forecast's own order, rows share their station and issue time, and may cross into a season."""
+    issued = pd.to_datetime(["2022-02-25", "2022-05-29"], utc=True).repeat(300)
+    leads = np.tile(np.arange(1, 151), 4)
+    table = table.assign(issue_time=issued, station=np.repeat(list("abab"), 150), lead=leads)
+    table["valid_time"] = issued + pd.to_timedelta(leads, "h")
+    table.loc[140:160, "measured"] = np.nan
+    ordered, shuffled = HourlyScores(), HourlyScores()
+    ordered.add("m", table)
+    shuffled.add("m", table.sample(frac=1, random_state=0))
+    assert ordered.sums("season")["count"].tolist() == [181, 242, 156]
+    for grouping in ("lead", "station", "issue_time", "season"):
+        pd.testing.assert_frame_equal(ordered.sums(grouping), shuffled.sums(grouping))
+
+
 def test_daily_scores_agree_with_the_scores_library(table):
     categories = np.array(CHINA_2012.categories)[CHINA_2012.category_numbers(table["pm25"].to_numpy())]
     days = table.assign(
