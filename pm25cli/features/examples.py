@@ -43,7 +43,7 @@ class Examples:
 
     def final_years(self, validation: Examples | None) -> float:
         """What the final model will learn from, if these examples are a trial's."""
-        return self.years + (validation.years if validation else 0)
+        return (replace(validation, first=self.first) if validation else self).years
 
     @cached_property
     def _has_target(self) -> np.ndarray:

@@ -113,7 +113,7 @@ def test_a_large_network_hindcasts_only_short_of_a_year(years, monkeypatch):
 def test_a_trial_hindcasts_as_its_final_model_does(years):
     for examples in (years.until(years.issues[24 * 450]), years):
         trial, final = Scales.fit(*split(examples, WEEK)), Scales.fit(examples)
-        assert trial.hindcast == pytest.approx(final.hindcast, abs=0.01)
+        assert trial.hindcast == final.hindcast
 
 
 def test_three_years_of_history_or_none_of_weather_need_none(workspace, years):

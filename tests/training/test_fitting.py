@@ -87,7 +87,9 @@ def test_a_month_of_history_gives_marked_intervals(tmp_path):
 
 @pytest.mark.parametrize(("days", "held_days"), [(90, 30), (800, 365)])
 def test_validation_follows_the_fitted_hours_a_horizon_apart(tmp_path, days, held_days):
-    fitted, validation = split(load_examples(simulated_workspace(tmp_path, days, 2)[0], 48), 48)
+    examples = load_examples(simulated_workspace(tmp_path, days, 2)[0], 48)
+    fitted, validation = split(examples, 48)
+    assert fitted.final_years(validation) == examples.years
     assert validation.issues[0] - fitted.panel.hours[-1] == 48
     assert len(validation.issues) / 24 == pytest.approx(held_days, abs=0.1)
 
