@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pm25cli.domain.errors import UsageError
 from pm25cli.domain.files import replacing
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+QUOTED = set(',"\r\n')
+CSV_ROWS = 20_000
 
 
 def ending(path: Path, allowed: Collection[str]) -> str:
@@ -24,18 +27,13 @@ def ending(path: Path, allowed: Collection[str]) -> str:
     return path.suffix.lower()
 
 
-def as_text(table: pd.DataFrame, spreadsheet: bool = False) -> pd.DataFrame:
-    """Times as ISO 8601 with their offset and days as dates. For a spreadsheet, formulas become text."""
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Times as ISO 8601 with their offset, and days as dates."""
     columns = {name: column.array for name, column in table.items()}
     for name, column in table.items():
-        if isinstance(column.dtype, pd.DatetimeTZDtype):
-            columns[name] = _each_distinct(column, lambda time: time.isoformat())
-        elif column.dtype.kind == "M":
-            columns[name] = _each_distinct(column, lambda time: time.date().isoformat())
-        elif spreadsheet and column.dtype.kind == "O":
-            columns[name] = _each_distinct(
-                column, lambda text: "'" * str(text).startswith(FORMULA_STARTS) + str(text)
-            )
+        if column.dtype.kind == "M":
+            codes, times = pd.factorize(column)
+            columns[name] = pd.Series(np.array([*_texts(times), None], object)[codes], table.index, object)
     return pd.DataFrame(columns, table.index)
 
 
@@ -48,9 +46,7 @@ def table_writer(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
 
         def append(table: pd.DataFrame) -> None:
             if not parquet:
-                as_text(table, spreadsheet=True).to_csv(
-                    file, index=False, header=not file.tell(), lineterminator="\n"
-                )
+                file.writelines(_csv_lines(table, header=not file.tell()))
                 return
             arrow = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
             if not writers:
@@ -82,6 +78,30 @@ def rounded(table: pd.DataFrame, decimals: int) -> pd.DataFrame:
     )
 
 
-def _each_distinct(column: pd.Series, convert: Callable[..., str]) -> pd.Series:
-    codes, values = pd.factorize(column)
-    return pd.Series(np.array([*map(convert, values), None], object)[codes], column.index, object)
+def _texts(values: pd.Index) -> list[str]:
+    if isinstance(values, pd.DatetimeIndex):
+        return [(time if values.tz else time.date()).isoformat() for time in values]
+    return [str(value) for value in values.to_numpy()]
+
+
+def _csv_lines(table: pd.DataFrame, header: bool) -> Iterator[bytes]:
+    """Each distinct value is formatted once, and Arrow joins them.
+
+    Its own writer would quote every station and time, and pandas' takes several times as long.
+    """
+    if header:
+        yield table.iloc[:0].to_csv(index=False, lineterminator="\n").encode()
+    columns = [_cells(column) for _, column in table.items()]
+    for start in range(0, len(table), CSV_ROWS):
+        cells = [column[start : start + CSV_ROWS].dictionary_decode() for column in columns]
+        lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+        yield "\n".join([*lines.to_pylist(), ""]).encode()
+
+
+def _cells(column: pd.Series) -> pa.DictionaryArray:
+    codes, values = pd.factorize(column + 0 if column.dtype.kind == "f" else column)  # No -0.0.
+    texts = _texts(values)
+    if column.dtype.kind == "O":
+        texts = ["'" * text.startswith(FORMULA_STARTS) + text for text in texts]
+        texts = ['"' + text.replace('"', '""') + '"' if QUOTED & set(text) else text for text in texts]
+    return pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()), mask=codes < 0)
