@@ -66,11 +66,14 @@ class Regions:
 def _add_means(values: FloatArray, members: IntArray, weights: FloatArray) -> None:
     """Weights are shaped (station, mean, member). Gaps are left out of each mean."""
     weights = np.ascontiguousarray(weights * (members != NOBODY)[:, None])
-    step = max(1, 100_000 // max(1, values[:, :1, OWN].size))
+    step = max(1, 1_000_000 // max(1, values[:, :1, OWN].size))
     for start in range(0, values.shape[1] if values.size else 0, step):
         part = values[:, start : start + step]
         own = part[:, :, OWN].reshape(len(values), -1)
-        known = ~np.isnan(own)
-        count = weights.sum(2, keepdims=True) if known.all() else weights @ known[members].astype(np.float32)
-        means = quotient(weights @ filled(own)[members], count)
-        part[:, :, REGION:] = means.reshape(*means.shape[:2], *part[:, :, OWN].shape[1:]).swapaxes(1, 2)
+        known, own = (~np.isnan(own)).astype(np.float32), filled(own)
+        # A few stations at a time, so that their members' values stay in the processor's cache.
+        whole, few = known.all(), max(1, 20_000 // own.shape[1])
+        for rows in (slice(first, first + few) for first in range(0, len(values), few)):
+            count = weights[rows].sum(2, keepdims=True) if whole else weights[rows] @ known[members[rows]]
+            means = quotient(weights[rows] @ own[members[rows]], count)
+            part[rows, :, REGION:] = means.reshape(*means.shape[:2], *part[0, :, OWN].shape).swapaxes(1, 2)

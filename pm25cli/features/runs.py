@@ -104,7 +104,7 @@ def load_runs(
             place, station = np.nonzero(given & (made[lacking] == 0))
             run = lacking[place]
             values[run, station, :, OWN], made[run, station] = grid[place, station], hours[place]
-    panel.regions.add_means(values.swapaxes(0, 1).swapaxes(2, 3), including_itself=True)
+    panel.regions.add_means(values[:-1].swapaxes(0, 1).swapaxes(2, 3), including_itself=True)
     absent = made == 0
     values[absent, :, OWN] = values[absent, :, REGION]
     made = np.where(absent, made.max(1, keepdims=True), made)
