@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from pm25cli.domain.files import replace_text
 from pm25cli.forecasting.forecaster import QUANTILES
@@ -62,7 +63,7 @@ def _write_json(path: Path, issued: Issued, hourly: pd.DataFrame, daily: pd.Data
         "stations": stations,
         **{name: json.loads(as_text(table).to_json(orient="records")) for name, table in tables.items()},
     }
-    replace_text(path, json.dumps(document, ensure_ascii=False) + "\n")
+    replace_text(path, to_json(document).decode() + "\n")
 
 
 def _write_netcdf(path: Path, issued: Issued, hourly: pd.DataFrame) -> None:
