@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from pm25cli.domain.errors import Pm25Error, UsageError
 from pm25cli.domain.variables import WEATHER
 from pm25cli.evaluation.backtest import Backtest, Evaluation
 from pm25cli.features.ahead import WeatherSetting
+from pm25cli.features.examples import Examples
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.runs import choose_runs
 from pm25cli.forecasting.forecaster import Forecaster
@@ -87,11 +88,12 @@ def _run(
     workspace, periods = backtest.workspace, (issues - issues[0]) // refit if refit else 0 * issues
     for period in np.unique(periods):
         chunk = issues[periods == period]
-        until = workspace.clock.time(chunk[0])
+        known = cache(partial(_examples, workspace, backtest.horizon, workspace.clock.time(chunk[0])))
         forecasters = {
-            name: like if like and not refit else _fit_like(workspace, name, like, backtest.horizon, until)
+            name: like if like and not refit else _fit_like(workspace, name, like, backtest.horizon, known)
             for name, like in models.items()
         }
+        known.cache_clear()
         backtest.run(forecasters, chunk)
 
 
@@ -110,15 +112,18 @@ def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str
 
 
 def _fit_like(
-    workspace: Workspace, name: str, like: Forecaster | None, horizon: int, until: datetime
+    workspace: Workspace, name: str, like: Forecaster | None, horizon: int, known: Callable[[bool], Examples]
 ) -> Forecaster:
     kind, seed, options = (
         (like.card.kind, like.card.seed, like.card.asked_options) if like else (name, None, None)
     )
     model = configured_model(workspace, kind, horizon, seed, options)
-    only_pm25 = {"weather": (), "pollutants": ("pm25",)} if kind in BASELINES else {}
-    examples = load_examples(workspace, horizon, until, None, **only_pm25)
-    return fit(workspace, kind, model, examples, scored=False)
+    return fit(workspace, kind, model, known(kind in BASELINES), scored=False)
+
+
+def _examples(workspace: Workspace, horizon: int, until: datetime, only_pm25: bool) -> Examples:
+    variables = {"weather": (), "pollutants": ("pm25",)} if only_pm25 else {}
+    return load_examples(workspace, horizon, until, None, **variables)
 
 
 def _weather_setting(
