@@ -44,6 +44,12 @@ def _sum(values: FloatArray, axis: int | tuple[int, ...]) -> FloatArray:
     return np.asarray(np.einsum(f"{''.join(axes)}->{''.join(np.delete(axes, axis))}", values))
 
 
+def known_sums(values: FloatArray, starts: IntArray, axis: int) -> tuple[FloatArray, FloatArray]:
+    """The total and the count of what is not a gap, in each run along `axis` from one start to the next."""
+    total, count = (np.add.reduceat(v, starts, axis, np.float32) for v in (filled(values), ~np.isnan(values)))
+    return total, count
+
+
 def carried_forward(values: FloatArray, axis: int) -> FloatArray:
     """Each gap takes the last value before it along `axis`; leading gaps stay."""
     shape = [-1 if other == axis % values.ndim else 1 for other in range(values.ndim)]

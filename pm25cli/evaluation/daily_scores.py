@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pm25cli.domain.arrays import FloatArray
+from pm25cli.domain.arrays import FloatArray, IntArray, quotient
 from pm25cli.domain.standards import Standard
 from pm25cli.evaluation.hourly_scores import error_terms, score_values
 from pm25cli.forecasting.days import MeasuredDays, Places
@@ -23,16 +23,14 @@ def with_measurements(daily: pd.DataFrame, measured: MeasuredDays, places: Place
     return daily[daily["covered"] & daily["measured"].notna() & (rows >= 0)]
 
 
-def fairmode_indicator(forecast: FloatArray, measured: FloatArray, persistence: FloatArray) -> float:
-    """FAIRMODE's MQI_f for one station: RMSE over persistence's, with the measurement's uncertainty added."""
+def fairmode_indicators(
+    forecast: FloatArray, measured: FloatArray, persistence: FloatArray, places: IntArray
+) -> FloatArray:
+    """FAIRMODE's MQI_f for each place: RMSE over persistence's, with the measurement's uncertainty added."""
     known = ~np.isnan(persistence)
-    uncertainty = 0.36 * np.sqrt(0.75 * persistence[known] ** 2 + 0.25 * 25**2)
-    naive = abs(measured - persistence)[known] + uncertainty
-    return (
-        float(np.sqrt(((forecast - measured)[known] ** 2).sum() / (naive**2).sum()))
-        if known.any()
-        else np.nan
-    )
+    naive = abs(measured - persistence) + 0.36 * np.sqrt(0.75 * persistence**2 + 0.25 * 25**2)
+    ours, theirs = (np.bincount(places, np.where(known, v**2, 0)) for v in (forecast - measured, naive))
+    return np.sqrt(quotient(ours, theirs))
 
 
 def daily_scores(days: pd.DataFrame, standard: Standard) -> pd.DataFrame:
@@ -75,11 +73,10 @@ def _scores(days: pd.DataFrame) -> dict[str, float]:
         days[name].to_numpy(float) for name in ("pm25", "measured", "persistence")
     )
     happened, warned = days["happened"].to_numpy(), days["warned"].to_numpy()
-    hits, indicators, worst = (happened & warned).sum(), [], []
-    for rows in days.groupby("place", observed=True).indices.values():
-        indicators.append(fairmode_indicator(forecast[rows], measured[rows], persistence[rows]))
-        worst.append(rows[measured[rows] >= np.quantile(measured[rows], 1 - WORST_SHARE)])
-    peak_errors = (forecast - measured)[np.concatenate(worst)]
+    hits, places = (happened & warned).sum(), pd.factorize(days["place"])[0]
+    indicators = fairmode_indicators(forecast, measured, persistence, places)
+    peaks = pd.Series(measured).groupby(places).quantile(1 - WORST_SHARE).to_numpy()
+    peak_errors = (forecast - measured)[measured >= peaks[places]]
     return score_values({name: values.sum() for name, values in error_terms(days).items()}) | {
         "exceedances": happened.sum(),
         "brier": float(days["brier"].mean()),

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_sums, quotient
 from pm25cli.domain.stations import Network
 from pm25cli.features.panel import Panel
 from pm25cli.features.regions import own_else_region
@@ -49,8 +50,9 @@ class Places:
 
     def with_cities(self, values: FloatArray) -> FloatArray:
         """(any, station, any) with the cities' means added to the middle axis."""
-        means = [known_mean(values[:, members], 1)[:, None] for members in self.cities.values()]
-        return np.concatenate([values, *means], 1)
+        members = values[:, list(chain.from_iterable(self.cities.values()))]
+        starts = np.cumsum([0, *map(len, self.cities.values())])[:-1]
+        return np.concatenate([values, quotient(*known_sums(members, starts, 1))], 1)
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,7 @@ class MeasuredDays:
         hourly = places.with_cities(panel.known(panel.measured)[None, stations])[0]
         days = panel.clock.days(np.array(panel.hours))
         starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
-        total, count = (
-            np.add.reduceat(v, starts, axis=1, dtype=np.float32) for v in (filled(hourly), ~np.isnan(hourly))
-        )
+        total, count = known_sums(hourly, starts, 1)
         return cls(int(days[0]), quotient(total, np.where(count >= LEAST_HOURS, count, 0)))
 
     def at(self, places: IntArray, days: IntArray) -> FloatArray:

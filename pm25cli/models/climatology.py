@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, quotient
 from pm25cli.domain.settings.section import Section
 from pm25cli.domain.time import Clock
 from pm25cli.features.examples import Examples
@@ -23,17 +23,21 @@ class Climatology(Model[Section]):
         pm25 = panel.known(panel.air)[examples.stations, :, OWN, 0]
         cells = _month_and_hour(panel.clock, np.array(panel.hours))
         self.stations = np.array(panel.network.ids)[examples.stations]
-        self.table = np.empty((len(pm25), 12 * 24), np.float32)
-        for hour in range(24):
-            any_month = filled(known_mean(pm25[:, cells % 24 == hour], 1), known_mean(pm25, 1))
-            for cell in range(hour, 12 * 24, 24):
-                values = pm25[:, cells == cell]
-                enough = (~np.isnan(values)).sum(1) >= LEAST_READINGS
-                self.table[:, cell] = np.where(enough, known_mean(values, 1), any_month)
+        total, count = (
+            np.reshape([np.bincount(cells, row, 12 * 24) for row in values], (-1, 12, 24))
+            for values in (filled(pm25), ~np.isnan(pm25))
+        )
+        any_month, any_time = (
+            quotient(total.sum(axes, keepdims=True), count.sum(axes, keepdims=True)) for axes in (1, (1, 2))
+        )
+        table = np.where(count >= LEAST_READINGS, quotient(total, count), filled(any_month, any_time))
+        self.table = table.reshape(len(pm25), -1).astype(np.float32)
 
     def predict(self, windows: Windows) -> FloatArray:
         table = for_network(self.table, self.stations, windows.panel)
-        return table[windows.stations[:, None], _month_and_hour(windows.panel.clock, windows.valid)]
+        issues, places = np.unique(windows.issues, return_inverse=True)
+        cells = _month_and_hour(windows.panel.clock, issues[:, None] + np.arange(1, windows.horizon + 1))
+        return table[windows.stations[:, None], cells[places]]
 
     def save(self, folder: Path) -> None:
         save_arrays(folder / "climatology.npz", stations=self.stations, table=self.table)

@@ -6,7 +6,7 @@ import xarray as xr
 
 from pm25cli.domain.standards import CHINA_2012, Standard
 from pm25cli.evaluation.comparison import compare
-from pm25cli.evaluation.daily_scores import daily_scores, fairmode_indicator
+from pm25cli.evaluation.daily_scores import daily_scores, fairmode_indicators
 from pm25cli.evaluation.hourly_scores import HourlyScores
 
 
@@ -105,10 +105,9 @@ def test_daily_scores_agree_with_the_scores_library(table):
 
 def test_fairmodes_indicator_on_a_case_worked_by_hand():
     # U(25) = 9, so the errors 3 and 4 stand against 5 + 9 and 0 + 9. The third day has no persistence.
-    found = fairmode_indicator(
-        np.array([33.0, 29, 99]), np.array([30.0, 25, 1]), np.array([25.0, 25, np.nan])
-    )
-    assert found == pytest.approx(5 / (14**2 + 9**2) ** 0.5)
+    forecast, measured, persistence = np.array([[33, 29, 99, 5], [30, 25, 1, 6], [25, 25, np.nan, np.nan]])
+    found = fairmode_indicators(forecast, measured, persistence, places=np.array([0, 0, 0, 1]))
+    assert found == pytest.approx([5 / (14**2 + 9**2) ** 0.5, np.nan], nan_ok=True)
 
 
 def test_the_bootstrap_tells_a_real_gain_from_luck():

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, quotient
+from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean, known_sums, quotient
 from pm25cli.domain.settings.section import Section
 from pm25cli.features.ahead import no_weather, observed_weather
 from pm25cli.features.examples import Examples
@@ -52,7 +52,7 @@ class Table(NamedTuple):
 
 def period_means(hourly: FloatArray, starts: IntArray) -> FloatArray:
     """Along the last axis, the mean from each start to the next."""
-    total, count = (np.add.reduceat(v, starts, -1, np.float32) for v in (filled(hourly), ~np.isnan(hourly)))
+    total, count = known_sums(hourly, starts, -1)
     return quotient(total, count * (count >= LEAST_SHARE * np.diff(starts, append=hourly.shape[-1])))
 
 
