@@ -7,6 +7,7 @@ import pandas as pd
 
 from pm25cli.domain.arrays import IntArray
 from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.prefetch import built_ahead
 from pm25cli.domain.progress import progress
 from pm25cli.domain.standards import Standard
 from pm25cli.evaluation.comparison import compare
@@ -19,7 +20,6 @@ from pm25cli.features.runs import weather_ahead
 from pm25cli.forecasting.days import MeasuredDays, Places
 from pm25cli.forecasting.forecaster import Forecaster, Prediction
 from pm25cli.forecasting.outlook import daily_table
-from pm25cli.models.prefetch import built_ahead
 from pm25cli.store.workspace import Workspace
 
 CHUNK_STATION_HOURS = 400_000

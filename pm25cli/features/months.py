@@ -18,7 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pm25cli.domain.arrays import FloatArray, filled
-from pm25cli.domain.progress import track
+from pm25cli.domain.prefetch import MONTHS_AT_ONCE, built_ahead
+from pm25cli.domain.progress import progress
 from pm25cli.domain.variables import POLLUTANTS, WEATHER
 from pm25cli.features.hourly import FLAG, build_hours
 from pm25cli.features.quality import Flag
@@ -90,8 +91,11 @@ class FeatureStore:
             for month in (self.months if months is None else months)
             if _notes(self._path(month)).get(b"fingerprint") != self._fingerprint(month)
         ]
-        for month in track(stale, "Building features") if stale else ():
-            self._build(month)
+        if stale:
+            _ = self.regions  # Found once, before the months ask for it at the same time.
+            with progress("Building features", len(stale)) as advance:
+                for _ in built_ahead(lambda month: self._build(month).num_rows, stale, MONTHS_AT_ONCE):
+                    advance(1)
         return stale
 
     def columns(self, month: str) -> list[str]:

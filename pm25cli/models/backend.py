@@ -10,8 +10,8 @@ from operator import itemgetter
 from typing import Any
 
 from pm25cli.domain.errors import Pm25Error
+from pm25cli.domain.prefetch import built_ahead
 from pm25cli.domain.progress import progress
-from pm25cli.models.prefetch import built_ahead
 from pm25cli.models.silence import silenced
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")

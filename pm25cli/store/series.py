@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from pm25cli.domain import time
 from pm25cli.domain.batch import Batch, Kind
+from pm25cli.domain.prefetch import MONTHS_AT_ONCE, built_ahead
 from pm25cli.store.changes import Changes, merge, source_name, variables_in
 from pm25cli.store.formats import (
     month_bounds,
@@ -109,17 +110,19 @@ class SeriesStore:
                 updates[batch.kind, source, str(np.datetime64(int(month), "M"))].append(
                     (rows, batch.withdraws)
                 )
-        total = Changes()
         with store_lock(self._lock):
             current = {(p.kind, p.source, p.month): p for p in self.partitions()}
             if not self._manifest.exists():
                 self._commit([])
-            for key, rows in updates.items():
+
+            def update(key: tuple[Kind, str, str]) -> Changes:
                 stored = self._decode(current[key], self._bytes(current[key])) if key in current else _empty()
-                table, changes = merge(stored, rows, received)
-                total += changes
+                table, changes = merge(stored, updates[key], received)
                 if changes:
                     current[key] = self._save(*key, table)
+                return changes
+
+            total = sum(built_ahead(update, updates, MONTHS_AT_ONCE), Changes())
             if total:
                 self._commit([current[key] for key in sorted(current)])
         return total

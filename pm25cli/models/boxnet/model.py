@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray
+from pm25cli.domain.prefetch import WORKERS, built_ahead
 from pm25cli.features.examples import Examples
 from pm25cli.features.windows import Windows
 from pm25cli.models.boxnet.litert import Run, litert
@@ -16,7 +17,6 @@ from pm25cli.models.boxnet.recipe import BoxNetOptions, recipes
 from pm25cli.models.hindcast import Hindcasting
 from pm25cli.models.parallel import side_by_side
 from pm25cli.models.predictors import Predictors, predictors
-from pm25cli.models.prefetch import WORKERS, built_ahead
 from pm25cli.models.scales import Scales
 from pm25cli.models.settling import settled
 
