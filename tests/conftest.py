@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -6,12 +7,19 @@ from pathlib import Path
 import pytest
 
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
+from pm25cli.operations.importing import import_paths
 from pm25cli.store.workspace import Workspace
 from pm25cli.training.threads import one_blas_thread
 
 COMMAND = Path(sysconfig.get_path("scripts")) / "pm25"
 SERVICES = ["CNEMC", "QUOTSOFT", "OPEN_METEO", "OPENAQ", "MODIS", "UCI"]
 NOBODY_LISTENS = "http://127.0.0.1:9"
+LONG_FILES = {"boxnet", "contract", "demo", "examples", "fitting", "guess", "main_job", "models", "real_data"}
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONG_FILES)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -71,3 +79,23 @@ def real_data():
 def beijing(tmp_path):
     """An empty workspace with Beijing's twelve stations."""
     return Workspace.create(tmp_path / "beijing", PRESETS["beijing"], CHINA_ZONE)
+
+
+@pytest.fixture(scope="session")
+def uci_once(real_data, tmp_path_factory):
+    workspace = Workspace.create(tmp_path_factory.mktemp("uci"), PRESETS["beijing"], CHINA_ZONE)
+    import_paths(workspace, [real_data / "uci-beijing"])
+    return workspace
+
+
+@pytest.fixture
+def uci(uci_once, tmp_path):
+    """Beijing's twelve stations with their readings of 2013 to 2017."""
+    return Workspace(shutil.copytree(uci_once.root, tmp_path / "uci"))
+
+
+@pytest.fixture
+def brief_epochs(monkeypatch):
+    """For a test that needs `boxnet` fitted, but not to have learnt anything."""
+    monkeypatch.setattr("pm25cli.models.boxnet.training.STEPS_AN_EPOCH", 5)
+    monkeypatch.setattr("pm25cli.models.boxnet.training.WARM_UP_STEPS", 1)

@@ -249,10 +249,14 @@ def test_a_geotiff_gives_its_year_the_pixel_under_each_station(workspace, tmp_pa
 )
 def test_real_downloads_give_their_own_cell(real_data, tmp_path, file, short, name, scale, offset):
     path = real_data / "service-samples/era5" / file
+    if "grib" in file:  # Its first hours are final and its last provisional. The thousands between are slow.
+        messages = path.read_bytes().split(b"GRIB")[1:]
+        path = tmp_path / file
+        path.write_bytes(b"GRIB".join([b"", *messages[:24], *messages[-24:]]))
     with xr.open_dataset(path, backend_kwargs={"indexpath": ""} if "grib" in file else {}) as dataset:
         cell = dataset[short].isel(latitude=1, longitude=3).load()
     network = Network([Station("a", float(cell.latitude), float(cell.longitude))])
-    (batch,) = grid_batches(Workspace.create(tmp_path, network, "UTC"), path, "import", keep=False)
+    (batch,) = grid_batches(Workspace.create(tmp_path / "w", network, "UTC"), path, "import", keep=False)
     np.testing.assert_allclose(batch.table[name], cell * scale + offset, atol=1e-3)
 
 

@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration
 from pm25cli.forecasting.cases import Cases
-from pm25cli.operations.importing import import_paths
 from pm25cli.training.evaluating import evaluate
 from pm25cli.training.fitting import train
 from tests.simulated import simulated_workspace
 
-GBM = {"trees": 150, "rows": 40_000}
+GBM = {"trees": 60, "rows": 24_000, "leaves": 24, "learning_rate": 0.1}
 
 
 def guessed(lead=100, trust=0, swing=1):
@@ -42,11 +41,10 @@ def test_other_models_keep_the_broad_guess(tmp_path, kind, close):
 
 
 @pytest.mark.parametrize("since", ["2014-12-01", "2015-01-29"], ids=["three months", "one month"])
-def test_beijings_next_season_is_covered_alike_with_weather_and_without(beijing, real_data, since):
-    import_paths(beijing, [real_data / "uci-beijing"])
-    train(beijing, "gbm", 72, "2015-02-28T23:00", options=GBM, since=since)
+def test_beijings_next_season_is_covered_alike_with_weather_and_without(uci, since):
+    train(uci, "gbm", 72, "2015-02-28T23:00", options=GBM, since=since)
     for weather in ("observed", "none"):
-        scores = evaluate(beijing, ["gbm"], 72, "2015-03-01", "2015-05-28", 25, weather).scores
+        scores = evaluate(uci, ["gbm"], 72, "2015-03-01", "2015-05-28", 25, weather).scores
         coverage = scores.query("by == 'overall' and model == 'gbm'")["coverage"].item()
         assert 72 < coverage < 88
 

@@ -15,7 +15,7 @@ from pm25cli.models.registry import create_model
 from pm25cli.training.examples import load_examples
 from tests.simulated import LAST, simulated_workspace
 
-OPTIONS = {"epochs": 2, "members": 2, "width": 8}
+OPTIONS = {"epochs": 1, "members": 2, "width": 8}
 
 
 @pytest.fixture(scope="module")

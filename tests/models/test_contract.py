@@ -17,7 +17,10 @@ from pm25cli.training.fitting import configured_model, fit
 from tests.models.paper_options import QUICK_OPTIONS
 from tests.simulated import simulated_workspace
 
-QUICK = QUICK_OPTIONS | {"gbm": {"trees": 60, "rows": 12000}, "boxnet": {"epochs": 3, "members": 2}}
+QUICK = QUICK_OPTIONS | {
+    "gbm": {"trees": 60, "rows": 12000},
+    "boxnet": {"epochs": 2, "members": 2, "width": 16},
+}
 UNTIL = "2023-04-05T23:00"
 
 

@@ -132,7 +132,7 @@ def test_three_years_of_history_or_none_of_weather_need_none(workspace, years):
     ],
 )
 def test_a_saved_model_corrects_a_live_forecast_as_it_does_a_backtest(
-    workspace, examples, kind, horizon, options, tmp_path
+    workspace, examples, kind, horizon, options, tmp_path, brief_epochs
 ):
     """A live forecast loads only the model's history, and nothing after the issue time."""
     model, loaded = create_model(kind, horizon, options), create_model(kind, horizon)

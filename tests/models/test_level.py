@@ -81,7 +81,8 @@ def test_training_misjudges_the_level_of_the_start_and_the_target_alike(examples
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [("boxnet", {"epochs": 6, "members": 1, "width": 8}), ("gbm", {"trees": 150})]
+    ("kind", "options"),
+    [("boxnet", {"epochs": 6, "members": 1, "width": 8}), ("gbm", {"trees": 60, "learning_rate": 0.1})],
 )
 def test_a_saved_model_follows_a_season_cleaner_than_any_that_it_saw(examples, kind, options, tmp_path):
     model, loaded = (create_model(kind, 24, options) for _ in range(2))

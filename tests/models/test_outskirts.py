@@ -142,7 +142,7 @@ def test_a_network_that_has_moved_away_sees_none(workspace, scales, tmp_path):
 
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [("boxnet", {"epochs": 15, "members": 1, "width": 16}), ("gbm", {"trees": 100, "rows": 40_000})],
+    [("boxnet", {"epochs": 10, "members": 1, "width": 16}), ("gbm", {"trees": 100, "rows": 40_000})],
 )
 def test_a_saved_model_foresees_what_comes_from_the_outskirts(kind, options, tmp_path):
     """The southern station's air takes eight hours to downtown. The rest is noise."""

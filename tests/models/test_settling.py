@@ -86,7 +86,7 @@ def test_a_year_of_history_needs_none(tmp_path):
     ("kind", "options"),
     [("boxnet", {"epochs": 1, "members": 1, "width": 4}), ("gbm", {"trees": 5, "rows": 4000})],
 )
-def test_a_saved_model_settles(examples, scales, kind, options, tmp_path):
+def test_a_saved_model_settles(examples, scales, kind, options, tmp_path, brief_epochs):
     model, loaded, windows = create_model(kind, WEEK, options), create_model(kind, WEEK), week(examples)
     model.fit(examples)
     model.save(tmp_path)

@@ -74,9 +74,8 @@ def test_a_period_without_readings_is_refused_with_the_one_that_has_them(pm25, w
     assert "2023-03-22T00:00+08:00 to 2023-04-30T23:00+08:00" in result.stderr
 
 
-def test_beijing_suggests_the_lag_of_the_paper(pm25, beijing, real_data):
-    pm25("import", real_data / "uci-beijing", workspace=beijing)
-    assert "lag r is 12:" in analyses.autocorrelation(beijing).notes[0]
+def test_beijing_suggests_the_lag_of_the_paper(uci):
+    assert "lag r is 12:" in analyses.autocorrelation(uci).notes[0]
 
 
 def test_beijing_in_september_2022_has_the_correlations_of_the_paper(pm25, beijing, real_data):

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from pm25cli.forecasting.issuing import issue_forecast
 from pm25cli.models.boxnet.litert import litert
 from pm25cli.operations.status import status
 from pm25cli.store.workspace import Workspace
@@ -18,15 +18,22 @@ def released(request, tmp_path):
     return Workspace(tmp_path / "workspace")
 
 
-def test_every_saved_model_repeats_the_forecast_that_it_issued(released, pm25, tmp_path):
+def test_every_saved_model_repeats_the_forecast_that_it_issued(released):
     issued = {entry.record()["model_id"]: entry for entry in released.archive.issued()}
     assert sorted(issued) == sorted(path.name for path in released.models.glob("*/")) != []
     for model, before in issued.items():
-        pm25("forecast", "--model", model, "--output", tmp_path / "again.parquet", workspace=released)
-        values = ["pm25", "q10", "q50", "q90"]
-        for table, name, rounding in (("hourly", "again", 0.02), ("daily", "again_daily", 0.07)):
-            again = pd.read_parquet(tmp_path / f"{name}.parquet")
-            np.testing.assert_allclose(again[values], before.table(table)[values], atol=rounding)
+        again, values = issue_forecast(released, model=model), ["pm25", "q10", "q50", "q90"]
+        for name, rounding in (("hourly", 0.02), ("daily", 0.07)):
+            np.testing.assert_allclose(
+                getattr(again, name)[values], before.table(name)[values], atol=rounding
+            )
+
+
+@pytest.mark.parametrize("released", [Path(__file__).with_name("format-1.zip")], indirect=True)
+def test_the_command_adds_a_forecast_to_what_was_stored(released, pm25):
+    before = len(released.archive.issued())
+    pm25("forecast", workspace=released)
+    assert len(released.archive.issued()) == before + 1
 
 
 def test_every_stored_file_is_read_without_damage(released):
