@@ -30,8 +30,10 @@ log = logging.getLogger(__name__)
 
 MARK = ".pm25-demo"
 """The file by which a later demo knows that the folder is its own."""
-STATIONS, DAYS, HELD_OUT_DAYS, EPOCHS = 6, 670, 98, 3
+STATIONS, DAYS, HELD_OUT_DAYS = 6, 670, 98
 """Long enough for the trial model, whose errors set the intervals, to have seen every season."""
+EPOCHS, OPTIONS = 3, {"boxnet": {"members": 1}}
+"""One small network, so that the demo is soon done."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def run_demo(folder: Path | str = "pm25-demo") -> Demo:
         FeatureStore(workspace).refresh()
 
         log.info("3/6 Training, with the last %d days held out (pm25 train --until TIME)", HELD_OUT_DAYS)
-        train(workspace, horizon=USUAL_HORIZON, until=clock.time(until), epochs=EPOCHS)
+        options = OPTIONS.get(workspace.settings.training.model.casefold())
+        train(workspace, horizon=USUAL_HORIZON, until=clock.time(until), epochs=EPOCHS, options=options)
 
         log.info("4/6 Backtesting on those days (pm25 evaluate)")
         evaluation, scores = evaluate(workspace), workspace.reports / "evaluation"
