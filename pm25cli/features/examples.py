@@ -32,18 +32,20 @@ class Examples:
     @cached_property
     def issues(self) -> IntArray:
         """The hours after which some station has a reading."""
-        panel = self.panel
-        hours = np.flatnonzero(self._has_target.any(0)) + panel.hours.start - 1
-        return hours[hours >= self.first]
+        return self._issues_from(self.first)
 
     @property
     def years(self) -> float:
         """How much there is to learn from, gaps left out."""
-        return len(self.issues) / 8760
+        return self.final_years(None)
 
     def final_years(self, validation: Examples | None) -> float:
         """What the final model will learn from, if these examples are a trial's."""
-        return (replace(validation, first=self.first) if validation else self).years
+        return len((validation or self)._issues_from(self.first)) / 8760
+
+    def _issues_from(self, first: int) -> IntArray:
+        hours = np.flatnonzero(self._has_target.any(0)) + self.panel.hours.start - 1
+        return hours[hours >= first]
 
     @cached_property
     def _has_target(self) -> np.ndarray:

@@ -35,7 +35,7 @@ def side_by_side(first: Callable[[], Any], *others: Callable[[], Any]) -> list[A
             failures.append(failure)
             raise
 
-    with ThreadPoolExecutor(1 + len(others)) as pool:
+    with ThreadPoolExecutor(max(1, len(others))) as pool:
         try:
             futures = [pool.submit(run, job) for job in others]
             return [copy_context().run(run, first), *(future.result() for future in futures)]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,8 @@ def evaluate(
 
     `first` and `last` are issue times. `keep` is given the hourly forecasts of the models asked for.
     """
-    span, clock = FeatureStore(workspace).span(["pm25"]), workspace.clock
+    features, clock = FeatureStore(workspace), workspace.clock
+    span = features.span(["pm25"])
     if not span:
         raise no_readings()
     saved = _chosen(workspace, models, bool(refit))
@@ -76,6 +77,8 @@ def evaluate(
     weather = _weather_setting(workspace, issues, weather, uses_weather)
     asked, beside = Backtest(workspace, horizon, weather, keep), Backtest(workspace, horizon, weather)
     baselines = dict.fromkeys(name for name in BASELINES if name not in saved)
+    # Otherwise both threads would build the same stale months.
+    features.refresh(features.months_in(range(start, end + horizon + 1)))
     side_by_side(partial(_run, asked, saved, issues, refit), partial(_run, beside, baselines, issues, refit))
     asked.extend(beside)
     return asked.result()
@@ -88,13 +91,10 @@ def _run(
     workspace, periods = backtest.workspace, (issues - issues[0]) // refit if refit else 0 * issues
     for period in np.unique(periods):
         chunk = issues[periods == period]
-        known = cache(partial(_examples, workspace, backtest.horizon, workspace.clock.time(chunk[0])))
-        forecasters = {
-            name: like if like and not refit else _fit_like(workspace, name, like, backtest.horizon, known)
-            for name, like in models.items()
-        }
-        known.cache_clear()
-        backtest.run(forecasters, chunk)
+        kept = {name: saved for name, saved in models.items() if saved and not refit}
+        wanted = {name: like for name, like in models.items() if name not in kept}
+        ready = kept | _fit_like(workspace, wanted, backtest.horizon, workspace.clock.time(chunk[0]))
+        backtest.run({name: ready[name] for name in models}, chunk)
 
 
 def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str, Forecaster | None]:
@@ -112,18 +112,20 @@ def _chosen(workspace: Workspace, names: Sequence[str], refit: bool) -> dict[str
 
 
 def _fit_like(
-    workspace: Workspace, name: str, like: Forecaster | None, horizon: int, known: Callable[[bool], Examples]
-) -> Forecaster:
-    kind, seed, options = (
-        (like.card.kind, like.card.seed, like.card.asked_options) if like else (name, None, None)
-    )
-    model = configured_model(workspace, kind, horizon, seed, options)
-    return fit(workspace, kind, model, known(kind in BASELINES), scored=False)
-
-
-def _examples(workspace: Workspace, horizon: int, until: datetime, only_pm25: bool) -> Examples:
-    variables = {"weather": (), "pollutants": ("pm25",)} if only_pm25 else {}
-    return load_examples(workspace, horizon, until, None, **variables)
+    workspace: Workspace, models: Mapping[str, Forecaster | None], horizon: int, until: datetime
+) -> dict[str, Forecaster]:
+    """A fresh fit of each. They share their examples, of which the baselines need only PM2.5."""
+    fitted, examples = {}, dict[bool, Examples]()
+    for name, like in models.items():
+        kind, seed, options = (
+            (like.card.kind, like.card.seed, like.card.asked_options) if like else (name, None, None)
+        )
+        model = configured_model(workspace, kind, horizon, seed, options)
+        if (plain := kind in BASELINES) not in examples:
+            variables = {"weather": (), "pollutants": ("pm25",)} if plain else {}
+            examples[plain] = load_examples(workspace, horizon, until, None, **variables)
+        fitted[name] = fit(workspace, kind, model, examples[plain], scored=False)
+    return fitted
 
 
 def _weather_setting(
