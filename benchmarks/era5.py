@@ -1,10 +1,11 @@
 """A month of ERA5 brought to 1,600 stations, beside xarray's `interp` on the same file.
 
-    python benchmarks/era5.py [--stations 1600] [--days 31] [--repeats 3]
+    python benchmarks/era5.py [--stations 1600] [--days 31] [--repeats 3] [--grib]
 
 The file is simulated, in the layout of the Climate Data Store: ten float32 variables over China at 0.25
 degrees, compressed in the netCDF library's default chunks. Each side runs in a process of its own and
 ends with every variable at every station in memory. Times leave out importing the libraries.
+With `--grib` the same fields are written as GRIB, which xarray reads through cfgrib.
 """
 
 import argparse
@@ -33,6 +34,7 @@ FIELDS = {
     "tp": ("m", 0, 0.001),
     "ssrd": ("J m**-2", 0, 2e6),
 }
+SHORT_NAMES = {"t2m": "2t", "d2m": "2d", "u10": "10u", "v10": "10v"}
 
 
 def write_month(path: Path, days: int) -> None:
@@ -52,6 +54,25 @@ def write_month(path: Path, days: int) -> None:
             # ERA5 is archived in 16 bits, and its sums are zero half of the time.
             wave = np.round(wave * 2**15) / 2**15
             variable[:] = mean + swing * (np.maximum(wave, 0) if name in ("tp", "ssrd") else wave)
+
+
+def as_grib(source: Path, path: Path) -> None:
+    import eccodes
+
+    grid = {"Ni": len(LONGITUDE), "Nj": len(LATITUDE), "marsClass": "ea", "bitsPerValue": 16}
+    for end, place in (("First", 0), ("Last", -1)):
+        grid[f"latitudeOf{end}GridPointInDegrees"] = LATITUDE[place]
+        grid[f"longitudeOf{end}GridPointInDegrees"] = LONGITUDE[place]
+    grid |= {f"{axis}DirectionIncrementInDegrees": 0.25 for axis in "ij"}
+    with netCDF4.Dataset(source) as month, path.open("wb") as file:
+        for name in FIELDS:
+            message = eccodes.codes_grib_new_from_samples("regular_ll_sfc_grib1")
+            eccodes.codes_set_key_vals(message, grid | {"shortName": SHORT_NAMES.get(name, name)})
+            for hour, values in enumerate(month[name][:].data):
+                stamp = {"dataDate": 20220801 + hour // 24, "dataTime": 100 * (hour % 24)}
+                eccodes.codes_set_key_vals(message, stamp)
+                eccodes.codes_set_values(message, values.ravel().astype(float))
+                eccodes.codes_write(message, file)
 
 
 def positions(count: int) -> np.ndarray:
@@ -75,8 +96,11 @@ def with_xarray(path: Path, count: int):
 
     latitude, longitude = (xr.DataArray(axis, dims="station") for axis in positions(count).T)
 
+    # Left to keep its index, cfgrib would time a second import of the same file.
+    options = {"engine": "cfgrib", "indexpath": ""} if path.suffix == ".grib" else {}
+
     def work():
-        with xr.open_dataset(path) as dataset:
+        with xr.open_dataset(path, **options) as dataset:
             return dataset.interp(latitude=latitude, longitude=longitude).load()["t2m"].mean() - 273.15
 
     return work
@@ -90,16 +114,21 @@ def main() -> None:
     for name, default in {"stations": 1600, "days": 31, "repeats": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--file", type=Path, help="Keep the simulated month here, and reuse it.")
+    parser.add_argument("--grib", action="store_true")
     parser.add_argument("--side", choices=["write", *SIDES], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side == "write":
-        return write_month(options.file, options.days)
+        if not options.grib:
+            return write_month(options.file, options.days)
+        with tempfile.TemporaryDirectory() as folder:
+            write_month(Path(folder, "month.nc"), options.days)
+            return as_grib(Path(folder, "month.nc"), options.file)
     if options.side:
         work, start = SIDES[options.side](options.file, options.stations), time.perf_counter()
         mean, seconds = float(work()), time.perf_counter() - start
         return print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, mean]))
     with tempfile.TemporaryDirectory() as folder:
-        path = options.file or Path(folder) / "month.nc"
+        path = options.file or Path(folder) / ("month.grib" if options.grib else "month.nc")
         command = [sys.executable, __file__, *sys.argv[1:], "--file", path, "--side"]
         if not path.exists():
             subprocess.run([*command, "write"], check=True)

@@ -57,6 +57,10 @@ class Sampler:
             indices, weights = indices[:, :1], weights[:, :1]
         return weighted_to_stations(grid.read(cells), indices, weights)
 
+    def cells(self, points: FloatArray) -> IntArray:
+        """The only ones of these (latitude, longitude) rows that `values` would read."""
+        return self._weigh(points)[0]
+
     def _weigh(self, points: FloatArray) -> tuple[IntArray, IntArray, FloatArray]:
         indices, weights = inverse_distance_weights(self.network.positions, points)
         near = cartesian_km(points[indices])

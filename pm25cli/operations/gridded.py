@@ -168,7 +168,7 @@ def _field_batches(
 
     sampler, alike = Sampler(network), defaultdict(list)
     names: list[str] = []
-    for dataset in datasets_in(path):
+    for dataset in datasets_in(path, sampler.cells):
         names += map(str, dataset.data_vars)
         for grid in fields_in(dataset):
             is_run = issued is not None or grid.stamps[0] is not None

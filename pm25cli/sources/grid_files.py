@@ -1,6 +1,5 @@
 """Opening NetCDF, GRIB and zips of them, whatever the file is named."""
 
-import logging
 import tempfile
 import zipfile
 import zlib
@@ -15,6 +14,8 @@ from pm25cli.domain.errors import Pm25Error
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from pm25cli.sources.grib import Wanted
 
 SIGNATURES = {
     "netcdf": (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05"),
@@ -49,8 +50,11 @@ def reporting_unreadable(path: Path) -> Iterator[None]:
         raise Pm25Error(f"{path.name} is cut short or damaged ({error}). Download it again.") from None
 
 
-def datasets_in(path: Path) -> Iterator[xr.Dataset]:
-    """The file's data sets, unread. Each is open only until the next is asked for."""
+def datasets_in(path: Path, wanted: Wanted) -> Iterator[xr.Dataset]:
+    """The file's data sets, each open only until the next is asked for.
+
+    NetCDF is left unread. GRIB is read at once, and only its `wanted` points are kept.
+    """
     import xarray as xr
 
     match format_of(path):
@@ -59,7 +63,7 @@ def datasets_in(path: Path) -> Iterator[xr.Dataset]:
                 _require_whole(path, dataset)
                 yield dataset
         case "grib":
-            yield from _grib_datasets(path)
+            yield from extra("pm25cli.sources.grib", "grib").grib_datasets(path, wanted)
         case "zip":
             with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
                 for member in archive.infolist():
@@ -67,7 +71,7 @@ def datasets_in(path: Path) -> Iterator[xr.Dataset]:
                         raise Pm25Error(f"{path.name} holds a file of over 20 GB. Download shorter periods.")
                     file = Path(archive.extract(member, folder))
                     if file.is_file() and format_of(file) in ("netcdf", "grib"):
-                        yield from datasets_in(file)
+                        yield from datasets_in(file, wanted)
         case _:
             raise Pm25Error(f"{path.name} is neither NetCDF nor GRIB. Check what was downloaded.")
 
@@ -79,19 +83,3 @@ def _require_whole(path: Path, dataset: xr.Dataset) -> None:
     stored = sum(v.size * v.encoding["dtype"].itemsize for v in dataset.data_vars.values() if v.ndim > 1)
     if classic and path.stat().st_size < stored:
         raise EOFError("it is smaller than its own header says")
-
-
-def _grib_datasets(path: Path) -> list[xr.Dataset]:
-    import xarray as xr
-
-    cfgrib, eccodes = extra("cfgrib", "grib"), extra("eccodes", "grib")
-    # It would log the traceback of a damaged file before raising it.
-    logging.getLogger("cfgrib.messages").disabled = True
-    try:
-        with tempfile.TemporaryDirectory() as folder, xr.set_options(use_new_combine_kwarg_defaults=True):
-            # Without an index, each variable costs a pass through the file. Its own folder may be read-only.
-            index = str(Path(folder, "{hash}.idx"))
-            options = {"indexpath": index, "read_keys": ["marsClass"], "errors": "raise"}
-            return cfgrib.open_datasets(str(path), backend_kwargs=options, decode_timedelta=True, cache=False)
-    except eccodes.GribInternalError as error:
-        raise ValueError(error) from None

@@ -124,7 +124,7 @@ class Field:
                 order = np.argsort(self.array[dim].to_numpy().astype(int))
                 values = filled(values.take(order[0], axis), values.take(order[-1], axis))
             elif dim in MEMBERS:
-                values = known_mean(values, axis)
+                values = known_mean(values, axis) if values.shape[axis] > 1 else values.squeeze(axis)
         return values
 
 

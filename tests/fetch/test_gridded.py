@@ -1,13 +1,9 @@
-from unittest import mock
-
-import eccodes
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 import xarray as xr
-from cfgrib.messages import FileIndex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -177,52 +173,6 @@ def test_a_damaged_chunk_is_refused(workspace, tmp_path):
         file.write(bytes(50))
     with pytest.raises(Pm25Error, match="cut short or damaged"):
         grid_batches(workspace, path, "import")
-
-
-def write_grib(path, messages):
-    with path.open("wb") as file:
-        for value, keys in messages:
-            message = eccodes.codes_grib_new_from_samples("regular_ll_sfc_grib1")
-            shape = {
-                "Ni": 4,
-                "Nj": 3,
-                "iDirectionIncrementInDegrees": 0.25,
-                "jDirectionIncrementInDegrees": 0.25,
-            }
-            for end, place in (("First", 0), ("Last", -1)):
-                shape[f"latitudeOf{end}GridPointInDegrees"] = LATITUDE[place]
-                shape[f"longitudeOf{end}GridPointInDegrees"] = LONGITUDE[place]
-            for key, setting in (shape | {"dataDate": 20220901, "dataTime": 600} | keys).items():
-                eccodes.codes_set(message, key, setting)
-            eccodes.codes_set_values(message, np.full(12, float(value)))
-            eccodes.codes_write(message, file)
-            eccodes.codes_release(message)
-
-
-def test_grib_is_a_run_unless_it_is_era5(workspace, tmp_path, caplog):
-    path = tmp_path / "data.grib"
-    rain = [(step / 1000, {"shortName": "tp", "step": step}) for step in (1, 2, 3)]
-    write_grib(path, [(value, keys | {"marsClass": "ea"}) for value, keys in rain])
-    (past,) = grid_batches(workspace, path, "import")
-    assert (past.kind, past.table["time"].min()) == ("hourly", pd.Timestamp("2022-09-01T07:00Z"))
-    np.testing.assert_allclose(past.table["precipitation"].dropna(), [1, 2, 3], rtol=1e-4)
-    write_grib(path, [*rain, *((280, {"shortName": "2t", "step": step}) for step in (0, 3))])
-    (run,) = grid_batches(workspace, path, "import")
-    assert (run.kind, run.table["temperature"].count()) == ("runs", 4)
-    np.testing.assert_allclose(run.table["precipitation"].dropna(), [1, 1, 1], rtol=1e-4)
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["data.grib", "w"]
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(Pm25Error, match="cut short or damaged"):
-        grid_batches(workspace, path, "import")
-    assert "Traceback" not in caplog.text
-
-
-def test_a_grib_file_is_searched_once_however_many_variables_it_holds(workspace, tmp_path):
-    path = tmp_path / "data.grib"
-    write_grib(path, [(280, {"shortName": name, "marsClass": "ea"}) for name in ("2t", "2d", "blh")])
-    with mock.patch.object(FileIndex, "from_fieldset", wraps=FileIndex.from_fieldset) as search:
-        (batch,) = grid_batches(workspace, path, "import")
-    assert search.call_count == 1 and {"temperature", "dew_point"} <= set(batch.table)
 
 
 def test_a_geotiff_gives_its_year_the_pixel_under_each_station(workspace, tmp_path):

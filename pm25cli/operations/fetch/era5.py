@@ -171,16 +171,18 @@ def _part(workspace: Workspace, job_id: str) -> Path:
 
 
 def _store(job: Job, part: Path, request: Request) -> None:
+    from pm25cli.features.grid_series import Sampler
     from pm25cli.sources.grids import is_provisional
 
     days = cds.days_of(request)
-    batches = read_grid(job.workspace, part, job.workspace.stations.network())
+    network = job.workspace.stations.network()
+    batches = read_grid(job.workspace, part, network)
     if not batches or any(batch.kind != "hourly" for batch in batches):
         raise ServiceError("The download has no weather at the stations.")
     stamps = pd.DatetimeIndex(pd.concat([batch.table["time"].drop_duplicates() for batch in batches]))
     if not (asked := stamps.floor("D").isin(pd.DatetimeIndex(days, tz="UTC"))).all():
         raise ServiceError(f"The download holds {stamps[~asked][0]:%Y-%m-%d}, which was not asked for.")
-    provisional = sum(map(is_provisional, datasets_in(part))) > 0
+    provisional = sum(map(is_provisional, datasets_in(part, Sampler(network).cells))) > 0
     marked = set(job.notes.content.get("provisional", ()))
     covered = set(stamps.strftime("%Y-%m-%d"))
     if provisional:

@@ -1,0 +1,136 @@
+"""Reading GRIB in one pass, keeping only the cells that are wanted.
+
+Opening a message and looking up its keys take most of the time. cfgrib opens each twice, and asks it for
+several times as many keys.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import eccodes
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.sources.grid_variables import NAMES
+
+type Wanted = Callable[[FloatArray], IntArray]
+"""Picks among a grid's points, given as (latitude, longitude) rows."""
+
+MISSING = float(np.finfo(np.float32).max)
+KIND_KEYS = ("typeOfLevel", "stepType", "md5GridSection")
+
+
+class Stamp(NamedTuple):
+    start: int
+    valid: int
+    """Both are digits, as in 202209010600."""
+    member: int
+    level: int
+
+
+@dataclass
+class Variable:
+    name: str
+    level_type: str
+    notes: dict[str, str]
+    positions: FloatArray
+    cells: IntArray
+    rows: dict[Stamp, FloatArray] = field(default_factory=dict)
+
+    def dataset(self) -> xr.Dataset:
+        """Labelled as in the NetCDF that the Climate Data Store makes from GRIB."""
+        stamps = np.array(list(self.rows))
+        times, at_time = np.unique(stamps[:, :2], axis=0, return_inverse=True)
+        (members, at_member), (levels, at_level) = map(np.unique_inverse, stamps[:, 2:].T)
+        values = np.full((len(times), len(members), len(levels), len(self.cells)), np.nan, np.float32)
+        values[at_time, at_member, at_level] = list(self.rows.values())
+        values[values == MISSING] = np.nan
+        start, valid = (pd.to_datetime(digits.astype(str), format="%Y%m%d%H%M") for digits in times.T)
+        return xr.Dataset(
+            {self.name: (("stamp", "number", self.level_type, "point"), values, self.notes)},
+            {
+                "forecast_reference_time": ("stamp", start),
+                "valid_time": ("stamp", valid),
+                "latitude": ("point", self.positions[:, 0]),
+                "longitude": ("point", self.positions[:, 1]),
+            },
+        )
+
+
+def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
+    """One for each variable that we know, and one that only names the others."""
+    variables, others = dict[tuple[str, ...], Variable](), dict[str, float]()
+    grids: dict[str, tuple[FloatArray, IntArray]] = {}
+    try:
+        with closing(_messages(path)) as messages:
+            for message in messages:
+                name = eccodes.codes_get_string(message, "cfVarName")
+                if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
+                    others[name] = np.nan
+                    continue
+                level_type, _, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
+                if grid not in grids:
+                    grids[grid] = _wanted_cells(message, wanted)
+                if not (variable := variables.get((name, *kind))):
+                    variable = Variable(name, level_type, _notes(message), *grids[grid])
+                    variables[name, *kind] = variable
+                eccodes.codes_set_double(message, "missingValue", MISSING)
+                values = eccodes.codes_get_double_array(message, "values")
+                variable.rows.setdefault(_stamp(message), values[variable.cells].astype(np.float32))
+    except eccodes.GribInternalError as error:
+        raise ValueError(error) from None
+    for key in list(variables):
+        yield variables.pop(key).dataset()
+    yield xr.Dataset(others)
+
+
+def _messages(path: Path) -> Generator[int]:
+    """Handles, each valid until the next. A message that holds several fields counts as several."""
+    with path.open("rb") as file:
+        eccodes.codes_grib_multi_support_on()
+        try:
+            while message := eccodes.codes_grib_new_from_file(file):
+                try:
+                    yield message
+                finally:
+                    eccodes.codes_release(message)
+        finally:
+            eccodes.codes_grib_multi_support_reset_file(file)
+            eccodes.codes_grib_multi_support_off()
+
+
+def _wanted_cells(message: int, wanted: Wanted) -> tuple[FloatArray, IntArray]:
+    """Their positions, and their places among a message's values."""
+    points = np.column_stack([eccodes.codes_get_array(message, key) for key in ("latitudes", "longitudes")])
+    places = np.arange(len(points))
+    if _number(message, "alternativeRowScanning"):
+        rows = places.reshape(-1, _number(message, "Nx"))
+        rows[1::2] = rows[1::2, ::-1]
+    cells = wanted(points)
+    return points[cells], places[cells]
+
+
+def _notes(message: int) -> dict[str, str]:
+    keys = {"units": "units", "GRIB_typeOfLevel": "typeOfLevel", "GRIB_marsClass": "marsClass"}
+    return {
+        name: eccodes.codes_get_string(message, key)
+        for name, key in keys.items()
+        if eccodes.codes_is_defined(message, key)
+    }
+
+
+def _stamp(message: int) -> Stamp:
+    start, valid = (
+        10_000 * eccodes.codes_get_long(message, f"{key}Date") + eccodes.codes_get_long(message, f"{key}Time")
+        for key in ("data", "validity")
+    )
+    return Stamp(start, valid, _number(message, "number"), _number(message, "level"))
+
+
+def _number(message: int, key: str) -> int:
+    return eccodes.codes_get_long(message, key) if eccodes.codes_is_defined(message, key) else 0
