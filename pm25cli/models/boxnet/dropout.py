@@ -19,7 +19,8 @@ def dropout(values: Tensor, rate: float, seeds: keras.random.SeedGenerator) -> T
     On a processor, XLA draws a number for each value so slowly that it would take half of a step.
     """
     size = prod(values.shape)
-    tosses = np.random.default_rng(0).random(size + MASKS) >= rate
+    # TensorFlow would copy booleans into its graph one by one.
+    tosses = (np.random.default_rng(0).random(size + MASKS) >= rate).astype(np.uint8)
     # A slice would be compiled anew for each place.
     mask = ops.take(tosses, ops.arange(size) + keras.random.randint((), 0, MASKS, seed=seeds), axis=0)
-    return ops.where(ops.reshape(mask, values.shape), values / (1 - rate), 0)
+    return ops.where(ops.reshape(mask, values.shape) > 0, values / (1 - rate), 0)
