@@ -3,7 +3,9 @@
 Import `keras` from here, and only inside code that trains or that cannot predict without it.
 """
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -18,6 +20,10 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Without its own pool, TensorFlow asks the system anew for each step's memory: a third of its time.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+# So would the threads that draw batches, unless glibc keeps 64 MB spare (-2) for arrays up to 32 MB (-3).
+if sys.platform == "linux":
+    for option, megabytes in {-2: 64, -3: 32}.items():
+        ctypes.CDLL(None).mallopt(option, megabytes << 20)
 # Both libraries would otherwise take the whole card's memory at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
