@@ -70,8 +70,9 @@ def test_it_is_a_run_unless_it_is_era5(workspace):
     np.testing.assert_allclose(run["precipitation"].dropna(), [1, 1, 1], rtol=1e-4)
 
 
-def test_a_cut_file_is_named_and_the_next_is_read_whole(workspace):
-    path = write(workspace, *(message(280, SECOND, shortName="2t", step=step) for step in (0, 1)))
+@pytest.mark.parametrize("edition", [FIRST, SECOND])
+def test_a_cut_file_is_named_and_the_next_is_read_whole(workspace, edition):
+    path = write(workspace, *(message(280, edition, shortName="2t", step=step) for step in (0, 1)))
     whole = path.read_bytes()
     path.write_bytes(whole[:-20])
     with pytest.raises(Pm25Error, match=r"data\.grib is cut short or damaged"):
