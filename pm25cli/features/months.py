@@ -1,7 +1,7 @@
 """The feature store: one Parquet file for each UTC month, with a row for every station and hour.
 
 It is a cache. Each file carries a fingerprint of all that went into it, and is rebuilt on use when that
-no longer matches or the file is damaged. Files are replaced whole, so building needs no lock.
+no longer matches or the file is damaged. Files are replaced whole, so processes need no lock.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,10 @@ from pm25cli.store.workspace import Workspace
 
 RULES_VERSION = 1
 """Raise it when the same store would give other features."""
+KEYS = ["station", "time"]
 UNREADABLE = (OSError, pa.ArrowException)
+BUILDING = defaultdict[Path, Lock](Lock)
+"""By file, so that threads which want the same stale month build it only once."""
 
 
 class FeatureStore:
@@ -94,28 +98,24 @@ class FeatureStore:
         if stale:
             _ = self.regions  # Found once, before the months ask for it at the same time.
             with progress("Building features", len(stale)) as advance:
-                for _ in built_ahead(lambda month: self._build(month).num_rows, stale, MONTHS_AT_ONCE):
+                for _ in built_ahead(lambda month: self._rebuilt(month).num_rows, stale, MONTHS_AT_ONCE):
                     advance(1)
         return stale
 
     def columns(self, month: str) -> list[str]:
         self.refresh([month])
-        return pq.read_schema(self._path(month)).names[2:]
+        return pq.read_schema(self._path(month)).names[len(KEYS) :]
 
     def read(self, month: str) -> dict[str, np.ndarray]:
         """The month's columns, shaped (station, hour)."""
-        table = None
-        with suppress(*UNREADABLE):
-            table = read_parquet(self._path(month), self.columns(month))
-        if table is None or table.schema.metadata[b"fingerprint"] != self._fingerprint(month):
-            table = self._build(month).drop_columns(["station", "time"])
+        table = self._stored(month) or self._rebuilt(month)
         return {name: table[name].to_numpy().reshape(len(self.network), -1) for name in table.column_names}
 
     def totals(self, month: str) -> FloatArray:
         """The month's sum and count of PM2.5 readings as first seen, shaped (station, 2)."""
         notes = _notes(self._path(month))
         if notes.get(b"fingerprint") != self._fingerprint(month):
-            notes = self._build(month).schema.metadata
+            notes = self._rebuilt(month).schema.metadata
         return np.array(json.loads(notes[b"totals"]), np.float32)
 
     def _path(self, month: str) -> Path:
@@ -136,6 +136,20 @@ class FeatureStore:
             ],
         )
 
+    def _stored(self, month: str) -> pa.Table | None:
+        """Without its keys, unless it is stale or damaged."""
+        path, fingerprint = self._path(month), self._fingerprint(month)
+        with suppress(*UNREADABLE), pa.OSFile(str(path)) as file:
+            schema = pq.read_schema(file)
+            if (schema.metadata or {}).get(b"fingerprint") == fingerprint:
+                return read_parquet(file, schema.names[len(KEYS) :])
+        return None
+
+    def _rebuilt(self, month: str) -> pa.Table:
+        """By this thread, or by one that it had to wait for."""
+        with BUILDING[self._path(month)]:
+            return self._stored(month) or self._build(month).drop_columns(KEYS)
+
     def _build(self, month: str) -> pa.Table:
         hours, count = self.hours(month), len(self.network)
         columns = build_hours(self.workspace, self.network, self.regions, hours)
@@ -149,9 +163,7 @@ class FeatureStore:
         }
         notes = {"fingerprint": self._fingerprint(month), "totals": json.dumps(totals.round(1).tolist())}
         table = pa.table(keys | {name: values.ravel() for name, values in columns.items()}, metadata=notes)
-        write_parquet(
-            self._path(month), table, use_dictionary=["station", "time", FLAG], write_statistics=False
-        )
+        write_parquet(self._path(month), table, use_dictionary=[*KEYS, FLAG], write_statistics=False)
         return table
 
 

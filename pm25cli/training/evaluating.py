@@ -77,8 +77,6 @@ def evaluate(
     weather = _weather_setting(workspace, issues, weather, uses_weather)
     asked, beside = Backtest(workspace, horizon, weather, keep), Backtest(workspace, horizon, weather)
     baselines = dict.fromkeys(name for name in BASELINES if name not in saved)
-    # Otherwise both threads would build the same stale months.
-    features.refresh(features.months_in(range(start, end + horizon + 1)))
     side_by_side(partial(_run, asked, saved, issues, refit), partial(_run, beside, baselines, issues, refit))
     asked.extend(beside)
     return asked.result()

@@ -1,10 +1,14 @@
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from pm25cli.domain.batch import LIVE_WEATHER, Batch
+from pm25cli.features.hourly import build_hours
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.quality import Flag
+from pm25cli.models.parallel import side_by_side
 
 
 def own(panel, name):
@@ -17,6 +21,21 @@ def test_only_the_month_that_changed_is_rebuilt(town):
     assert FeatureStore(town.workspace).refresh() == []
     town.write("a", first=24 * 35, pm25=[61])
     assert FeatureStore(town.workspace).refresh() == ["2022-10"]
+
+
+def test_threads_that_want_the_same_stale_month_build_it_once(town, monkeypatch):
+    town.write("a", pm25=[1, 2])
+    built = []
+
+    def slowly(*arguments):
+        built.append(arguments[-1])
+        time.sleep(0.2)
+        return build_hours(*arguments)
+
+    monkeypatch.setattr("pm25cli.features.months.build_hours", slowly)
+    one, other = side_by_side(lambda: town.panel(2), lambda: town.panel(2))
+    assert one.measured[0].tolist() == other.measured[0].tolist() == [1, 2]
+    assert len(built) == 1
 
 
 def test_the_next_months_first_hour_can_reveal_a_spike(make_town):
