@@ -37,11 +37,11 @@ class Examples:
     @property
     def years(self) -> float:
         """How much there is to learn from, gaps left out."""
-        return self.final_years(None)
+        return len(self.issues) / 8760
 
     def final_years(self, validation: Examples | None) -> float:
         """What the final model will learn from, if these examples are a trial's."""
-        return len((validation or self)._issues_from(self.first)) / 8760
+        return len(validation._issues_from(self.first)) / 8760 if validation else self.years
 
     def _issues_from(self, first: int) -> IntArray:
         hours = np.flatnonzero(self._has_target.any(0)) + self.panel.hours.start - 1
