@@ -36,7 +36,6 @@ class Stamp(NamedTuple):
 @dataclass
 class Variable:
     name: str
-    level_type: str
     notes: dict[str, str]
     positions: FloatArray
     cells: IntArray
@@ -52,7 +51,7 @@ class Variable:
         values[values == MISSING] = np.nan
         start, valid = (pd.to_datetime(digits.astype(str), format="%Y%m%d%H%M") for digits in times.T)
         return xr.Dataset(
-            {self.name: (("stamp", "number", self.level_type, "point"), values, self.notes)},
+            {self.name: (("stamp", "number", self.notes["GRIB_typeOfLevel"], "point"), values, self.notes)},
             {
                 "forecast_reference_time": ("stamp", start),
                 "valid_time": ("stamp", valid),
@@ -73,11 +72,11 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
                 if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
                     others[name] = np.nan
                     continue
-                level_type, _, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
+                *_, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
                 if grid not in grids:
                     grids[grid] = _wanted_cells(message, wanted)
                 if not (variable := variables.get((name, *kind))):
-                    variable = Variable(name, level_type, _notes(message), *grids[grid])
+                    variable = Variable(name, _notes(message), *grids[grid])
                     variables[name, *kind] = variable
                 eccodes.codes_set_double(message, "missingValue", MISSING)
                 values = eccodes.codes_get_double_array(message, "values")

@@ -5,10 +5,19 @@ import pytest
 
 from pm25cli.cli.main import main
 from pm25cli.domain.presets import CHINA_ZONE, PRESETS
+from pm25cli.domain.stations import Network, Station
 from pm25cli.store.workspace import Workspace
 from tests.services import Services, simulated_tables
 
 DAY = pd.Timedelta(days=1)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """For grids over Beijing, which reach station a alone."""
+    return Workspace.create(
+        tmp_path / "w", Network([Station("a", 40, 116.25), Station("far", 30, 104)]), "UTC"
+    )
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """GRIB files written by ecCodes, whose values are simulated."""
 
+from unittest import mock
+
 import eccodes
 import numpy as np
 import pandas as pd
@@ -28,13 +30,6 @@ NORTHWARD = {
     "latitudeOfLastGridPointInDegrees": 40.25,
 }
 FIRST, SECOND = "regular_ll_sfc_grib1", "regular_ll_sfc_grib2"
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    return Workspace.create(
-        tmp_path / "w", Network([Station("a", 40, 116.25), Station("far", 30, 104)]), "UTC"
-    )
 
 
 def message(values, sample=FIRST, **keys):
@@ -70,13 +65,25 @@ def test_it_is_a_run_unless_it_is_era5(workspace):
     np.testing.assert_allclose(run["precipitation"].dropna(), [1, 1, 1], rtol=1e-4)
 
 
+def test_each_message_is_opened_once_and_no_file_is_left_beside_it(workspace, tmp_path):
+    names = ("2t", "2d", "blh")
+    path = write(workspace, *(message(280, shortName=name, step=step) for step in (0, 1) for name in names))
+    with mock.patch.object(
+        eccodes, "codes_grib_new_from_file", wraps=eccodes.codes_grib_new_from_file
+    ) as opens:
+        assert at_a(workspace, path)[["temperature", "dew_point", "boundary_layer_height"]].count().sum() == 6
+    assert opens.call_count == 6 + 1  # The last call finds the end.
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["data.grib", "w"]
+
+
 @pytest.mark.parametrize("edition", [FIRST, SECOND])
-def test_a_cut_file_is_named_and_the_next_is_read_whole(workspace, edition):
+def test_a_cut_file_is_named_and_the_next_is_read_whole(workspace, edition, caplog):
     path = write(workspace, *(message(280, edition, shortName="2t", step=step) for step in (0, 1)))
     whole = path.read_bytes()
     path.write_bytes(whole[:-20])
     with pytest.raises(Pm25Error, match=r"data\.grib is cut short or damaged"):
         at_a(workspace, path)
+    assert not caplog.text
     path.write_bytes(whole)
     assert at_a(workspace, path)["temperature"].count() == 2
 

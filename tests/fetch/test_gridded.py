@@ -21,13 +21,6 @@ CELL = np.arange(12.0).reshape(3, 4)
 
 
 @pytest.fixture
-def workspace(tmp_path):
-    return Workspace.create(
-        tmp_path / "w", Network([Station("a", 40, 116.25), Station("far", 30, 104)]), "UTC"
-    )
-
-
-@pytest.fixture
 def read(workspace, tmp_path):
     def read(dataset, encoding=None, **options):
         """The one batch of this data set, for station a."""
