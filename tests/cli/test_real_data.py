@@ -14,7 +14,7 @@ def test_the_readmes_path_on_beijings_data_forecasts_a_week_and_beats_the_baseli
         "--horizon",
         168,
         "--from",
-        "2015-09-01",
+        "2015-01-01",
         "--until",
         "2016-02-29T23:00",
         "--epochs",
