@@ -42,21 +42,22 @@ def test_the_onset_spares_the_first_hour_most_of_the_weather():
 
 
 @pytest.mark.parametrize(
-    ("days", "stations", "weather", "held_back"),
+    ("days", "stations", "weather", "held_back", "anchor"),
     [
-        (90, 30, None, [True, True]),
-        (400, 1, None, [True, False]),
-        (400, 6, None, [False, False]),
-        (90, 2, (), [True]),
-        (400, 1, (), [False]),
+        (90, 30, None, [True, True], 0.3),
+        (400, 1, None, [True, False], 0.2),
+        (400, 6, None, [False, False], 0),
+        (90, 2, (), [True], 0.3),
+        (400, 1, (), [False], 0),
     ],
 )
 def test_only_a_short_history_or_a_few_stations_with_weather_are_held_back(
-    tmp_path, days, stations, weather, held_back
+    tmp_path, days, stations, weather, held_back, anchor
 ):
     examples = load_examples(simulated_workspace(tmp_path, days, stations)[0], 24, weather=weather)
     chosen = recipes(examples, 24, BoxNetOptions())
     assert [recipe.hourly_dropout > 0 for recipe in chosen] == held_back
+    assert {recipe.anchor for recipe in chosen} == {anchor}
     assert [recipe.onset_hours > 0 for recipe in chosen] == [
         held and not recipe.blind for held, recipe in zip(held_back, chosen, strict=True)
     ]

@@ -46,7 +46,7 @@ class Recipe:
     stretch: float
     """Dropout, weight decay and averaging all flatten a forecast. This restores some of its peaks."""
     anchor: float
-    """The latest reading's share in the first hour, which a brief training may fit worse than persistence."""
+    """The latest reading's share in the first hour, which scarce data may fit worse than persistence."""
 
     @property
     def lanes(self) -> int:
@@ -89,7 +89,7 @@ def recipes(
         bent=True,
         shortcut=SHORTCUT_UNITS if ample else 0,
         stretch=0.04 if ample else 0,
-        anchor=0 if ample else 0.3,
+        anchor=(0.2 if scarce else 0) if ample else 0.3,
     )
     blind = replace(
         sighted,
@@ -115,5 +115,6 @@ def recipes(
             context_dropout=0.2,
             bent=False,
             shortcut=SHORTCUT_UNITS,
+            anchor=0 if ample else blind.anchor,
         )
     ]
