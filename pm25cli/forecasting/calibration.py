@@ -25,6 +25,8 @@ LEAST_DAYS = 14
 LEAST_CASES = 50
 PRIOR_DAYS = 0.5
 """How firmly the regression is held to the guess, in days of evidence."""
+FIRMEST_LEAD = 100
+"""Earlier leads are held less, in proportion: their errors last hours, so a day is much more evidence."""
 UNTRIED_WIDTH = 1.1
 TELLING_LEAD = 8
 """Earlier hours follow the latest reading, and say little of what the weather explains."""
@@ -118,7 +120,10 @@ class Calibration(Guesser):
         blank = replace(self, centre=float(logs.mean()), bounds=bounds)
         spread, scores = blank.guess(cases)
         errors = (self._errors(cases, measured) / spread).astype(np.float32) - scores
-        weights = quantile_regression(blank._terms(cases), errors, blank.levels, firmness)
+        terms = blank._terms(cases)
+        by_lead = np.tile(np.minimum(np.exp(blank._knots) / FIRMEST_LEAD, 1), 3)
+        holds = np.pad(by_lead, (terms.shape[1] - len(by_lead), 0), constant_values=1)
+        weights = quantile_regression(terms, errors, blank.levels, firmness * holds)
         return replace(blank, weights=weights.tolist())
 
     def quantiles(self, cases: Cases, silence: FloatArray | float = 0) -> FloatArray:
@@ -162,11 +167,15 @@ class Calibration(Guesser):
     def _errors(self, cases: Cases, measured: FloatArray) -> FloatArray:
         return np.log((measured + self.offset) / (cases.pm25 + self.offset))
 
+    @property
+    def _knots(self) -> FloatArray:
+        return LEAD_KNOTS[: max(2, LEAD_KNOTS.searchsorted(np.log(self.bounds[2]) - 0.2) + 1)]
+
     def _terms(self, cases: Cases) -> FloatArray:
+        """(case, term), ending with three runs of a term for each of the `_knots`."""
         low, high, longest = self.bounds
         level = np.clip(np.log(np.nan_to_num(cases.pm25) + self.offset) - self.centre, low, high)
-        lead = np.log(np.clip(cases.lead, 1, longest))
-        knots = LEAD_KNOTS[: max(2, LEAD_KNOTS.searchsorted(np.log(longest) - 0.2) + 1)]
+        lead, knots = np.log(np.clip(cases.lead, 1, longest)), self._knots
         steps = np.arange(len(knots), dtype=np.float32)
         by_lead = np.maximum(1 - abs(np.interp(lead, knots, steps).astype(np.float32) - steps[:, None]), 0)
         doubt, blind = np.sqrt(1 - np.minimum(cases.trust, 1) ** 2), cases.trust == 0

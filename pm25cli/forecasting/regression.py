@@ -6,15 +6,16 @@ from pm25cli.domain.arrays import FloatArray
 
 
 def quantile_regression(
-    terms: FloatArray, errors: FloatArray, levels: list[float], penalty: float
+    terms: FloatArray, errors: FloatArray, levels: list[float], penalties: FloatArray
 ) -> FloatArray:
     """Weights (term, level) that minimise a smoothed pinball loss of (level, case) errors plus a ridge.
 
-    All levels descend together, with momentum, preconditioned by the terms' covariance.
+    Each term has its own penalty. All levels descend together, with momentum, preconditioned by the
+    terms' covariance.
     """
     quantiles = np.array(levels, np.float32)[:, None]
     covariance = terms.T.astype(float) @ terms / len(terms)
-    ridge = 2 * penalty * (covariance.diagonal() + 1e-3)
+    ridge = 2 * penalties * (covariance.diagonal() + 1e-3)
     inverse = np.linalg.inv(2 * covariance + np.diag(ridge))
     weights = step = np.zeros((len(levels), len(covariance)))
     for _ in range(50):

@@ -1,11 +1,13 @@
 """The intervals that `boxnet` and `gbm` start from, which are most of what a short history has."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, Calibration
+from pm25cli.forecasting.calibration import DAILY_LEVELS, HOURLY_LEVELS, UNTRIED_WIDTH, Calibration
 from pm25cli.forecasting.cases import Cases
 from pm25cli.training.evaluating import evaluate
 from pm25cli.training.fitting import train
@@ -57,6 +59,19 @@ def test_weather_that_explained_little_in_the_trial_narrows_the_intervals_little
         trial, later = 50 * random.lognormal(-(error**2) / 2, error, (2, len(one)))
         low, _, high = Calibration.guessed(HOURLY_LEVELS, 1, True).fitted(cases, trial).quantiles(cases).T
         assert 0.77 < ((low <= later) & (later <= high)).mean() < 0.9
+
+
+def test_a_short_trial_corrects_the_first_hours_but_hardly_the_later_days():
+    """Both err by half as much again as the guess expects."""
+    random, one = np.random.default_rng(0), np.ones(20_000)
+    lead = np.resize([2.0, 120], len(one))
+    cases = Cases(50 * one, lead, 0 * one, random.integers(24 * 45, size=len(one)), one, one, one, one)
+    guess = Calibration.guessed(HOURLY_LEVELS, 1, True)
+    spread = guess.guess(cases).spread / UNTRIED_WIDTH
+    trial = 50 * random.lognormal(-((1.5 * spread) ** 2) / 2, 1.5 * spread)
+    low, _, high = guess.fitted(cases, trial).quantiles(cases.rows([0, 1])).T
+    early, late = np.log(high / low) / (2 * NormalDist().inv_cdf(0.9) * spread[:2])
+    assert 1.25 < early < 1.5 and late < 1.1
 
 
 def widths_after(years, sighted_error):
