@@ -38,8 +38,6 @@ with silenced():
 
         tf.get_logger().setLevel("ERROR")
         DEVICE = "gpu" if tf.config.list_physical_devices("GPU") else "cpu"
-        # XLA announces its first compilation whatever the log level.
-        tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.constant(0))
     else:
         DEVICE = keras.distribution.list_devices()[0].split(":")[0]
 
