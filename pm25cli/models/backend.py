@@ -27,6 +27,8 @@ if sys.platform == "linux":
 # Both libraries would otherwise take the whole card's memory at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# A card would otherwise add in any order and pick its kernels by timing them, so no seed would repeat.
+os.environ["XLA_FLAGS"] = f"--xla_gpu_deterministic_ops=true {os.environ.get('XLA_FLAGS', '')}"
 if os.environ.get("PM25_DEVICE") == "cpu":
     os.environ.update(CUDA_VISIBLE_DEVICES="-1", JAX_PLATFORMS="cpu")
 

@@ -29,10 +29,11 @@ def test_the_training_step_is_traced_once():
     assert int(network.optimizer.iterations) == 6
 
 
-def test_xla_compiles_quietly_and_with_the_users_flags(tmp_path):
+def test_xla_compiles_quietly_and_repeatably_and_with_the_users_flags(tmp_path):
     env = os.environ | {"XLA_FLAGS": f"--xla_dump_to={tmp_path}"}
     result = subprocess.run([sys.executable, "-c", COMPILING], env=env, capture_output=True, check=True)
     assert result.stdout + result.stderr == b""
+    assert "xla_gpu_deterministic_ops: true" in next(tmp_path.glob("*.debug_options")).read_text()
 
 
 def test_a_flag_that_xla_does_not_know_is_named(pm25, tmp_path):
