@@ -181,3 +181,14 @@ def test_a_compiled_training_learns_and_repeats_itself(examples, model, monkeypa
     np.testing.assert_array_equal(first, again)
     errors = [(haze * given.level[:, None] - windows.target()) ** 2 for haze in (first, given.start[:, None])]
     assert np.nanmean(errors[0]) < np.nanmean(errors[1])
+
+
+def test_a_cards_way_to_look_stations_up_trains_the_same_network(examples, model, monkeypatch, brief_epochs):
+    from pm25cli.models.boxnet.training import train
+
+    recipe, embeddings = recipes(examples, 3, BoxNetOptions(**OPTIONS))[1], []
+    for device in ("cpu", "gpu"):
+        monkeypatch.setattr("pm25cli.models.boxnet.network.DEVICE", device)
+        weights = train(examples, model.scales, recipe, 3, 0, "").network.weights
+        embeddings += [values.numpy() for values in weights if values.name == "embedding"]
+    np.testing.assert_allclose(*embeddings, atol=1e-5)

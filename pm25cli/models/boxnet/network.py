@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pm25cli.models.backend import keras
+from pm25cli.models.backend import DEVICE, keras
 from pm25cli.models.boxnet.dropout import dropout
 from pm25cli.models.predictors.calendar import onset
 
@@ -160,7 +160,11 @@ class Boxes(Composite):
             return dropout(values, rate, self.seeds) if training else values
 
         rows = station + self.embedding.shape[1] * np.arange(members, dtype=np.int32)[:, None]
-        place = ops.take(ops.reshape(self.embedding, (-1, EMBEDDING)), rows, axis=0)
+        table = ops.reshape(self.embedding, (-1, EMBEDDING))
+        if training and DEVICE == "gpu":  # To repeat itself, a card may add a lookup's gradients one by one.
+            place = ops.matmul(ops.one_hot(rows, table.shape[0]), table)
+        else:
+            place = ops.take(table, rows, axis=0)
         if self.afar:
             far, context = ops.split(context, [self.afar.views * self.afar.traits], -1)
         eased = self.limit * ops.tanh(context / self.limit) if self.limit else context
