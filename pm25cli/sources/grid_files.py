@@ -1,5 +1,6 @@
 """Opening NetCDF, GRIB and zips of them, whatever the file is named."""
 
+import errno
 import tempfile
 import zipfile
 import zlib
@@ -42,11 +43,14 @@ def extra(module: str, name: str) -> ModuleType:
 
 @contextmanager
 def reporting_unreadable(path: Path) -> Iterator[None]:
+    """Reading can fill the temporary folder, which is no reason to give the file up."""
     try:
         yield
     except FileNotFoundError, PermissionError:
         raise
     except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from None
         raise Pm25Error(f"{path.name} is cut short or damaged ({error}). Download it again.") from None
 
 

@@ -1,5 +1,8 @@
+import errno
 import json
+import tempfile
 from datetime import date
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -101,6 +104,17 @@ def test_a_bad_download_is_reported_and_fetched_again(september, command, stored
         stored(workspace, "era5", services.weather, atol=0.02)["boundary_layer_height"].count() == 3 * 24 * 2
     )
     assert not list(workspace.downloads.rglob("*.part"))
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT])
+def test_a_download_that_finds_no_room_to_unpack_is_not_queued_again(september, command, stored, number):
+    workspace, services = september
+    with mock.patch("zipfile.ZipFile.extract", side_effect=OSError(number, "No room")):
+        said = command("fetch era5", workspace, code=1)
+    assert f"No room ({tempfile.gettempdir()})" in said and "damaged" not in said
+    command("fetch era5", workspace)
+    assert len(services.cds.submitted) == 1
+    assert len(stored(workspace, "era5", services.weather, atol=0.02))
 
 
 def test_a_request_over_the_cost_limit_is_split(september, command, stored):
