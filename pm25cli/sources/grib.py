@@ -5,10 +5,11 @@ several times as many keys.
 """
 
 from collections.abc import Callable, Generator
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 
 import eccodes
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 import xarray as xr
 
 from pm25cli.domain.arrays import FloatArray, IntArray
+from pm25cli.domain.prefetch import built_ahead
 from pm25cli.sources.grid_variables import NAMES
 
 type Wanted = Callable[[FloatArray], IntArray]
@@ -23,6 +25,7 @@ type Wanted = Callable[[FloatArray], IntArray]
 
 MISSING = float(np.finfo(np.float32).max)
 KIND_KEYS = ("typeOfLevel", "stepType", "md5GridSection")
+SPOOLED_FROM_BYTES = 32 << 20
 
 
 class Stamp(NamedTuple):
@@ -39,15 +42,18 @@ class Variable:
     notes: dict[str, str]
     positions: FloatArray
     cells: IntArray
-    rows: dict[Stamp, FloatArray] = field(default_factory=dict)
+    rows: dict[Stamp, int] = field(default_factory=dict)
+    """Where each stamp's values start in the spool."""
 
-    def dataset(self) -> xr.Dataset:
+    def dataset(self, spool: IO[bytes]) -> xr.Dataset:
         """Labelled as in the NetCDF that the Climate Data Store makes from GRIB."""
         stamps = np.array(list(self.rows))
         times, at_time = np.unique(stamps[:, :2], axis=0, return_inverse=True)
         (members, at_member), (levels, at_level) = map(np.unique_inverse, stamps[:, 2:].T)
         values = np.full((len(times), len(members), len(levels), len(self.cells)), np.nan, np.float32)
-        values[at_time, at_member, at_level] = list(self.rows.values())
+        for offset, *place in zip(self.rows.values(), at_time, at_member, at_level, strict=True):
+            spool.seek(offset)
+            values[*place] = np.frombuffer(spool.read(4 * len(self.cells)), np.float32)
         values[values == MISSING] = np.nan
         start, valid = (pd.to_datetime(digits.astype(str), format="%Y%m%d%H%M") for digits in times.T)
         return xr.Dataset(
@@ -65,39 +71,46 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
     """One for each variable that we know, and one that only names the others."""
     variables, others = dict[tuple[str, ...], Variable](), dict[str, float]()
     grids: dict[str, tuple[FloatArray, IntArray]] = {}
-    try:
-        with closing(_messages(path)) as messages:
-            for message in messages:
-                name = eccodes.codes_get_string(message, "cfVarName")
-                if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
-                    others[name] = np.nan
-                    continue
-                *_, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
-                if grid not in grids:
-                    grids[grid] = _wanted_cells(message, wanted)
-                if not (variable := variables.get((name, *kind))):
-                    variable = Variable(name, _notes(message), *grids[grid])
-                    variables[name, *kind] = variable
-                eccodes.codes_set_double(message, "missingValue", MISSING)
-                values = eccodes.codes_get_double_array(message, "values")
-                variable.rows.setdefault(_stamp(message), values[variable.cells].astype(np.float32))
-    except eccodes.GribInternalError as error:
-        raise ValueError(error) from None
-    for key in list(variables):
-        yield variables.pop(key).dataset()
+
+    def read(message: int) -> None:
+        name = eccodes.codes_get_string(message, "cfVarName")
+        if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
+            others[name] = np.nan
+            return
+        *_, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
+        if grid not in grids:
+            grids[grid] = _wanted_cells(message, wanted)
+        if not (variable := variables.get((name, *kind))):
+            variable = variables[name, *kind] = Variable(name, _notes(message), *grids[grid])
+        eccodes.codes_set_double(message, "missingValue", MISSING)
+        variable.rows.setdefault(_stamp(message), spool.tell())
+        values = eccodes.codes_get_double_array(message, "values")
+        spool.write(values[variable.cells].astype(np.float32).tobytes())
+
+    # A variable is whole only at the file's end, so until then a large file's cells wait on disk.
+    with SpooledTemporaryFile(SPOOLED_FROM_BYTES) as spool:
+        try:
+            _each_message(path, read)
+        except eccodes.GribInternalError as error:
+            raise ValueError(error) from None
+        for variable in variables.values():
+            yield variable.dataset(spool)
     yield xr.Dataset(others)
 
 
-def _messages(path: Path) -> Generator[int]:
-    """Handles, each valid until the next. A message that holds several fields counts as several."""
+def _each_message(path: Path, read: Callable[[int], None]) -> None:
+    """Read each field's handle in turn, while the next are being opened."""
+
+    def use(message: int) -> None:
+        try:
+            read(message)
+        finally:
+            eccodes.codes_release(message)
+
     with path.open("rb") as file:
         eccodes.codes_grib_multi_support_on()
         try:
-            while message := eccodes.codes_grib_new_from_file(file):
-                try:
-                    yield message
-                finally:
-                    eccodes.codes_release(message)
+            list(built_ahead(use, iter(partial(eccodes.codes_grib_new_from_file, file), None), workers=1))
         finally:
             eccodes.codes_grib_multi_support_reset_file(file)
             eccodes.codes_grib_multi_support_off()

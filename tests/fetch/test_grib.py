@@ -1,5 +1,6 @@
 """GRIB files written by ecCodes, whose values are simulated."""
 
+import tracemalloc
 from unittest import mock
 
 import eccodes
@@ -11,6 +12,7 @@ import xarray as xr
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.stations import Network, Station
 from pm25cli.operations.gridded import grid_batches
+from pm25cli.sources import grib
 from pm25cli.store.workspace import Workspace
 
 BOX = {
@@ -120,6 +122,28 @@ def test_any_grid_gives_what_cfgrib_makes_of_it(tmp_path, sample, keys):
     (ours,), (theirs,) = (grid_batches(workspace, file, "import", keep=False) for file in (path, copy))
     assert ours.table["temperature"].between(-14, 27).all() and len(ours.table) == 24
     pd.testing.assert_frame_equal(ours.table, theirs.table, atol=1e-3)
+
+
+def test_a_large_file_has_one_variable_in_memory_at_a_time(workspace, monkeypatch):
+    monkeypatch.setattr(grib, "SPOOLED_FROM_BYTES", 1)
+    names, steps = ("2t", "2d", "blh", "sp", "tcc", "tcwv", "10u", "10v"), range(12)
+    handles = [
+        message(100 * place + step, "reduced_gg_sfc_grib1", shortName=name, step=step)
+        for step in steps
+        for place, name in enumerate(names)
+    ]
+    datasets = grib.grib_datasets(write(workspace, *handles), lambda points: np.arange(len(points)))
+    sizes = []
+    tracemalloc.start()
+    try:
+        for place, dataset in zip(range(len(names)), datasets, strict=False):
+            (array,) = dataset.data_vars.values()
+            assert array[:, 0, 0, -1].to_numpy().tolist() == [100 * place + step for step in steps]
+            sizes.append(array.nbytes)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert len(sizes) == len(names) and peak < 0.75 * sum(sizes)
 
 
 def test_an_ensemble_becomes_its_mean(workspace):
