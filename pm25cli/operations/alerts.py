@@ -32,13 +32,15 @@ class Alert:
     place: str
     scope: str
     category: str
+    over: float
+    """The daily mean above which the category begins."""
     date: str
     """The day most likely to reach the category; `chance` and `pm25` are that day's."""
     chance: float
     pm25: float
 
     def __str__(self) -> str:
-        chance = f'{self.chance:.0%} chance of "{self.category}" or worse'
+        chance = f'{self.chance:.0%} chance of "{self.category}" or worse (over {self.over:g} µg/m³)'
         if self.event == "clear":
             return f"All clear for {self.place}: at most a {chance}."
         opening = "PM2.5 alert" if self.event == "start" else "Worse outlook"
@@ -95,9 +97,10 @@ def decide(
             del standing[key]
         else:
             continue
-        day = days.loc[rows[chances[rows, reached].argmax()]]
+        row = rows[chances[rows, reached].argmax()]
+        day, over = days.loc[row], float(standard.editions[editions[row]].edges[reached - 1])
         facts = f"{day['date']:%Y-%m-%d}", float(highest[reached]), float(day["pm25"])
-        alerts.append(Alert(event, place, scope, names[reached], *facts))
+        alerts.append(Alert(event, place, scope, names[reached], over, *facts))
     return alerts, standing
 
 

@@ -41,6 +41,12 @@ def test_the_category_the_days_and_the_edition_in_force_are_heeded():
     assert events([outlook(1, date="2026-03-01", limit=60)]) == ["start light"]
 
 
+@pytest.mark.parametrize(("date", "edge"), [("2026-02-28", 75), ("2026-03-01", 60)])
+def test_an_alert_says_where_its_category_begins_on_its_day(date, edge):
+    (alert,), _ = decide(outlook(0.9, date=date, limit=edge), {}, AlertSettings(), CHINA)
+    assert f'90% chance of "light" or worse (over {edge} µg/m³) on {date}' in str(alert)
+
+
 @settings(derandomize=True, max_examples=15, deadline=None)
 @given(st.lists(st.floats(0, 1), max_size=6))
 def test_starts_and_all_clears_take_turns(chances):
