@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 MOST_ROWS = 16
+MOST_EPISODES = 5
 
 
 def show_outlook(issued: Issued, paths: Sequence[Path], stations: Sequence[str] = ()) -> None:
@@ -40,11 +41,16 @@ def show_outlook(issued: Issued, paths: Sequence[Path], stations: Sequence[str] 
         )
         if len(rows) > MOST_ROWS:
             show(f"... and {len(rows) - MOST_ROWS} more; choose with --station.")
-    episodes = issued.episodes
-    for episode in episodes[episodes["scope"] == "city"].head(5).itertuples():
+    episodes = issued.worst_episodes(stations)
+    for episode in episodes.head(MOST_EPISODES).itertuples():
         length = f"{episode.days} day{'s' * (episode.days > 1)}{' or more' * episode.may_continue}"
         peak = f"{episode.peak_pm25:.0f} on {episode.peak_date:%m-%d} ({episode.peak_category})"
-        show(f"Episode in {episode.place}: {length} from {episode.start:%m-%d}, with a peak of {peak}.")
+        show(
+            f"Episode in {episode.place}: {length} over the limit from {episode.start:%m-%d}, "
+            f"with a peak of {peak}."
+        )
+    if len(episodes) > MOST_EPISODES:
+        show(f"... and {len(episodes) - MOST_EPISODES} more, with lower peaks.")
     log.info(
         "%s%s forecast %d stations for %d hours from %s.",
         *(

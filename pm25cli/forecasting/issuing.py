@@ -1,5 +1,6 @@
 """Issuing one forecast, live or as a replay, with the record of what it was made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -17,6 +18,7 @@ from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import REGION, Panel
 from pm25cli.features.runs import load_runs
 from pm25cli.features.windows import FRESH_HOURS, LATEST_WITHIN_HOURS, Future, WeatherAhead, Windows
+from pm25cli.forecasting.days import Places
 from pm25cli.forecasting.forecaster import Forecaster, Prediction
 from pm25cli.forecasting.outlook import daily_table, episodes
 from pm25cli.models.shelf import no_readings
@@ -63,6 +65,12 @@ class Issued:
     @cached_property
     def episodes(self) -> pd.DataFrame:
         return episodes(self.daily)
+
+    def worst_episodes(self, stations: Sequence[str] = ()) -> pd.DataFrame:
+        """Highest peak first: those of `stations`, else the cities' if there are any, else all stations'."""
+        found = self.episodes[self.episodes["place"].isin(stations)] if stations else self.episodes
+        scope = "city" if Places.of(self.network).cities and not stations else "station"
+        return found[found["scope"] == scope].sort_values("peak_pm25", ascending=False)
 
 
 def issue_forecast(

@@ -1,6 +1,7 @@
 """Train, forecast, evaluate and export through the installed command, with the default model."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -76,6 +77,21 @@ def test_a_forecast_is_the_same_in_csv_netcdf_and_json(pm25, workspace):
     assert document["stations"][0]["pm25"] == table["pm25"][:168].tolist()
     assert len(pd.read_csv(workspace.forecasts / "latest_daily.csv")) == len(document["daily"]) == 5 * 8
     assert passes_cf(workspace.forecasts / "latest.nc")
+
+
+def test_the_worst_episodes_are_shown_for_cities_for_chosen_stations_or_for_want_of_cities(pm25, workspace):
+    def shown(*options):
+        said = pm25("forecast", *options, workspace=workspace).stdout
+        found = re.findall(r"Episode in (.+): 8 days or more over the limit from 04-30, .* of (\d+)", said)
+        return [(place, int(peak)) for place, peak in found]
+
+    with (workspace.root / "pm25.toml").open("a") as file:
+        file.write("\n[outlook]\ndaily_limit = 1\n")
+    assert [place for place, _ in shown()] == ["Simulated City"]
+    assert [place for place, _ in shown("--station", "sim3")] == ["SIM3"]
+    workspace.stations.put([replace(station, city="") for station in workspace.stations.network()])
+    places, peaks = zip(*shown(), strict=True)
+    assert set(places) == {"SIM1", "SIM2", "SIM3", "SIM4"} and list(peaks) == sorted(peaks, reverse=True)
 
 
 def test_the_default_model_forecasts_without_tensorflow_and_without_noise(workspace):

@@ -130,12 +130,6 @@ class ForecastView:
             mean=texts, over=by_date["over"].sum(), number=numbers, category=names
         ).reset_index()
 
-    def episodes(self) -> pd.DataFrame:
-        """The cities' if the stations are in any, else the stations'. The worst comes first."""
-        scope = "city" if any(s.city and not s.background for s in self.issued.network) else "station"
-        episodes = self.issued.episodes
-        return episodes[episodes["scope"] == scope].sort_values("peak_pm25", ascending=False)
-
     def series(self, name: str) -> FloatArray:
         """A column of the hourly forecast, shaped (station, lead)."""
         return self.issued.hourly[name].to_numpy().reshape(len(self.issued.network), -1)
