@@ -20,10 +20,11 @@ def show_outlook(issued: Issued, paths: Sequence[Path], stations: Sequence[str] 
     record, daily = issued.record, issued.daily[issued.daily["covered"]]
     if stations:
         daily = daily[daily["place"].isin(stations) & (daily["scope"] == "station")]
-    elif len(issued.network) > MOST_ROWS and (daily["scope"] == "city").any():
-        daily = daily[daily["scope"] == "city"]
     else:
+        cities = daily[daily["scope"] == "city"]
         daily = daily[(daily["scope"] == "station") | ~daily["place"].isin(issued.network.ids)]
+        if len(cities) and daily["place"].nunique() > MOST_ROWS:
+            daily = cities
     dates = sorted(daily["date"].unique())
     rows: dict[str, dict[object, str]] = {}
     for day in daily[["place", "scope", "date", "pm25", "limit"]].itertuples():
@@ -99,8 +100,8 @@ def show_evaluation(evaluation: Evaluation, paths: Sequence[Path]) -> None:
     show("")
     for pair in evaluation.comparisons.itertuples():
         if pair.model == evaluation.comparisons["model"].iloc[0]:
-            interval = f", 95% within {pair.low:+.1f} to {pair.high:+.1f}" if pair.low <= pair.high else ""
-            difference = f"RMSE {pair.rmse_difference:+.1f}{interval}"
+            interval = f", 95% within {pair.low:+.2f} to {pair.high:+.2f}" if pair.low <= pair.high else ""
+            difference = f"RMSE {pair.rmse_difference:+.2f}{interval}"
             show(f"{pair.model} against {pair.against}: {pair.verdict} ({difference})")
     for note in evaluation.notes:
         log.info("%s", note)
