@@ -16,7 +16,7 @@ from pm25cli.features.months import FeatureStore
 from pm25cli.features.normals import Normals
 from pm25cli.features.quality import Flag, plausible
 from pm25cli.features.regions import OWN, REGION, Regions
-from pm25cli.features.shift import OVERLAP_DAYS, Shift
+from pm25cli.features.shift import OVERLAP_DAYS, Shift, forecast_sources, reconcile
 from pm25cli.store.formats import month_after
 
 LEVEL_MONTHS = 12
@@ -44,7 +44,8 @@ class Panel:
     """(station, hour, 4, variable)"""
     delays: IntArray | None
     """Shaped like `weather`: the hours until a day's or an interpolated value is known. None if all are 0."""
-    shifts: dict[str, Shift]
+    shifts: dict[str, dict[str, Shift]]
+    """By the source of runs, and variable."""
     monthly: FloatArray
     """(station, month, 2): PM2.5's sum and count in each UTC month from `first_month`."""
     first_month: int
@@ -94,10 +95,9 @@ def load_panel(
     Unless `interpolated`, weather that is given every few hours keeps its gaps.
     """
     workspace, regions, count = features.workspace, features.regions, len(features.network)
-    months = features.months_in(hours)
-    features.refresh(months)
-    bridged = any(name.startswith(BRIDGE) for month in months for name in features.columns(month))
-    wide = range((hours.start // 24 - OVERLAP_DAYS) * 24, hours.stop) if bridged else hours
+    features.refresh(features.months_in(hours))
+    sources = forecast_sources(features, hours) if weather is None or weather else set()
+    wide = range((hours.start // 24 - OVERLAP_DAYS) * 24, hours.stop) if sources else hours
     columns = _read_columns(features, wide)
     late = slice(hours.start - wide.start, None)
 
@@ -119,14 +119,11 @@ def load_panel(
         air[:, :, OWN, place] = columns.pop(name, gaps)[:, late]
     air[:, :, OWN, 0][flags != Flag.GOOD] = np.nan
 
-    values, shifts = np.empty((count, len(hours), 4, len(names)), np.float32), {}
+    shifts = reconcile(features, columns, wide, sources, names) if names else {}
+    values = np.empty((count, len(hours), 4, len(names)), np.float32)
     delays, left = np.zeros(values.shape, np.uint8), hours_left_in_day(workspace.clock, hours)
     for place, name in enumerate(names):
-        best = columns.pop(name, gaps)
-        if (live := columns.pop(BRIDGE + name, None)) is not None:
-            shifts[name] = Shift.measure(name, best, live, wide)
-            best = filled(best, shifts[name].corrected(live, np.array(wide)))
-        best = best[:, late]
+        best = columns.pop(name, gaps)[:, late]
         if (daily := columns.pop(DAILY + name, None)) is not None:
             daily = np.where(sealed & (np.array(hours) + left >= hours.stop), np.nan, daily[:, late])
             used = np.isnan(best) & ~np.isnan(daily)

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pm25cli.domain import time
-from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
-from pm25cli.domain.batch import LIVE_WEATHER
+from pm25cli.domain.arrays import FloatArray, IntArray
 from pm25cli.domain.settings import LONGEST_HORIZON
-from pm25cli.domain.variables import WEATHER
 from pm25cli.features.ahead import (
     WeatherSetting,
     no_weather,
@@ -18,11 +16,8 @@ from pm25cli.features.ahead import (
     skill,
     trusted,
 )
-from pm25cli.features.coarse import LONGEST_STEP_HOURS
-from pm25cli.features.derived import complete, sun_height
-from pm25cli.features.hourly import station_rows, weather_on_grid
 from pm25cli.features.panel import OWN, REGION, Panel
-from pm25cli.features.quality import plausible
+from pm25cli.features.run_grid import runs_on_grid
 from pm25cli.features.windows import Future, WeatherAhead, Windows
 from pm25cli.store.runs import RunStore
 
@@ -78,14 +73,14 @@ def load_runs(
     store: RunStore, panel: Panel, issues: IntArray, horizon: int, as_of: pd.Timestamp | None = None
 ) -> Runs:
     """For each of the sorted issue hours, the newest run at that hour, or at `as_of` if given."""
-    clock, count = panel.clock, len(panel.network)
+    clock, count, names = panel.clock, len(panel.network), panel.weather_names
     times = clock.times(issues) if as_of is None else pd.DatetimeIndex([as_of] * len(issues))
     stored, newest = choose_runs(store, times)
     used, first_use = np.unique(newest[newest >= 0], return_index=True)
     starts = np.append(issues[newest >= 0][first_use] + 1, 0)
     chosen = np.where(newest >= 0, np.searchsorted(used, newest), -1)
     length = horizon + int(np.max(issues + 1 - starts[chosen], where=chosen >= 0, initial=0))
-    values = np.full((len(used) + 1, count, length, 4, len(panel.weather_names)), np.nan, np.float32)
+    values = np.full((len(used) + 1, count, length, 4, len(names)), np.nan, np.float32)
     made = np.zeros(values.shape[:2])
     wanted = np.array([not station.retired for station in panel.network])
     for back in range(FALLBACK_RUNS + 1):
@@ -96,10 +91,11 @@ def load_runs(
         hours = (time.seconds(issued) - clock.phase) / 3600
         # Of sources that share an issue time, the last to arrive is tried first.
         for source, table in reversed(list(store.read(issued).groupby("source", sort=False))):
-            grid, given = _on_grid(table, panel, issued, starts[lacking], length)
-            for name, shift in panel.shifts.items() if source == LIVE_WEATHER else ():
-                for part, hour in zip(grid[..., panel.weather_names.index(name)], hours, strict=True):
-                    part[:] = shift.corrected(part, np.array([int(hour)]))
+            grid, given = runs_on_grid(table, panel.network, clock, names, issued, starts[lacking], length)
+            shifts = panel.shifts.get(str(source), {})
+            for name in shifts.keys() & names:
+                for part, hour in zip(grid[..., names.index(name)], hours, strict=True):
+                    part[:] = shifts[name].corrected(part, np.array([int(hour)]))
             place, station = np.nonzero(given & (made[lacking] == 0))
             run = lacking[place]
             values[run, station, :, OWN], made[run, station] = grid[place, station], hours[place]
@@ -108,33 +104,3 @@ def load_runs(
     values[absent, :, OWN] = values[absent, :, REGION]
     made = np.where(absent, made.max(1, keepdims=True), made)
     return Runs(issues, chosen, stored[used], starts, values, made)
-
-
-def _on_grid(
-    table: pd.DataFrame, panel: Panel, issued: pd.DatetimeIndex, starts: IntArray, length: int
-) -> tuple[FloatArray, BoolArray]:
-    """One source's runs as (run, station, hour from its start, variable), and the stations of each."""
-    shape = (len(issued), len(panel.network))
-    run, station = (
-        np.searchsorted(time.seconds(issued), time.seconds(table["issue_time"])),
-        station_rows(table, panel.network),
-    )
-    rows = np.where(station >= 0, run * shape[1] + station, -1)
-    stamps = time.seconds(table["valid_time"]) - 3600 * starts[run]
-    weather = {}
-    for name in (name for name in WEATHER if name in table.columns):
-        values = plausible(name, table[name].to_numpy(np.float32))[0]
-        weather[name] = weather_on_grid(
-            rows, stamps, values, range(length), shape[0] * shape[1], panel.clock, LONGEST_STEP_HOURS
-        )
-    sun = None
-    if "radiation" in weather:
-        sun = np.concatenate(
-            [sun_height(start + np.arange(length), panel.network.positions) for start in starts]
-        )
-    complete(weather, sun)
-    gaps = np.full((shape[0] * shape[1], length), np.nan, np.float32)
-    grid = np.stack([weather.get(name, gaps) for name in panel.weather_names], -1)
-    return grid.reshape(*shape, length, -1), np.bincount(rows[rows >= 0], minlength=len(gaps)).reshape(
-        shape
-    ) > 0

@@ -1,16 +1,24 @@
-"""The shift between live weather and the weather that models train on, measured where both exist."""
+"""The shift between a forecast source and the weather that models train on, measured where both exist."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pm25cli.domain.arrays import FloatArray, IntArray, filled
-from pm25cli.domain.variables import SIGNED, VARIABLES
+from pm25cli.domain.arrays import FloatArray, IntArray, fill_column, filled
+from pm25cli.domain.batch import LIVE_WEATHER
+from pm25cli.domain.settings import LONGEST_HORIZON
+from pm25cli.domain.variables import SIGNED, VARIABLES, WEATHER
+from pm25cli.features.hourly import BRIDGE, Columns
+from pm25cli.features.months import FeatureStore
+from pm25cli.features.run_grid import first_days
 
 OVERLAP_DAYS = 30
 PRIOR_HOURS = 12
 """Hours of assumed agreement, which keep a short overlap from being believed in full."""
-BY_RATIO = ("wind_speed", "boundary_layer_height", "radiation", "sunshine")
+COMPONENTS = ("wind_u", "wind_v")
+"""Both take the slope of the reference's wind on the source's. Moving their means does harm."""
+BY_RATIO = (*COMPONENTS, "wind_speed", "boundary_layer_height", "radiation", "sunshine")
 UNCORRECTED = ("precipitation",)
 
 
@@ -22,31 +30,62 @@ class Shift:
     first_day: int
     amounts: FloatArray
 
-    @classmethod
-    def measure(cls, name: str, reference: FloatArray, live: FloatArray, hours: range) -> Shift:
-        """Both are shaped (station, hour)."""
-        both = ~np.isnan(reference + live) & (name not in UNCORRECTED)
-        days = np.array(hours) // 24
-        starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
-        today = np.arange(len(starts))
-
-        def lately(values: FloatArray | float) -> FloatArray:
-            daily = np.add.reduceat(np.where(both, values, 0), starts, axis=1, dtype=np.float64)
-            before = daily.cumsum(1) - daily
-            return before - before[:, np.maximum(today - OVERLAP_DAYS, 0)]
-
-        count, difference = lately(1.0), lately(reference - live)
-        if name in BY_RATIO:
-            amounts = (
-                np.clip(difference / np.maximum(lately(live), 1e-6), -0.7, 2) * count / (count + PRIOR_HOURS)
-            )
-        else:
-            amounts = difference / (count + PRIOR_HOURS)
-        return cls(name, int(days[0]), amounts.astype(np.float32))
-
     def corrected(self, live: FloatArray, as_of: IntArray) -> FloatArray:
         """(station, hour) values, each hour corrected by what was known at its `as_of`."""
         amount = self.amounts[:, np.clip(as_of // 24 - self.first_day, 0, self.amounts.shape[1] - 1)]
-        moved = live + filled(amount * live if self.name in BY_RATIO else amount)
-        variable = VARIABLES[self.name]
+        moved, variable = live + (amount * live if self.name in BY_RATIO else amount), VARIABLES[self.name]
         return np.clip(moved, variable.lowest if self.name in SIGNED else 0, variable.highest)
+
+
+def forecast_sources(features: FeatureStore, hours: range) -> set[str]:
+    """Those whose runs or past days may reach these hours."""
+    workspace, months = features.workspace, features.months_in(hours)
+    first, last = map(workspace.clock.time, (hours.start - LONGEST_HORIZON, hours[-1]))
+    bridged = any(name.startswith(BRIDGE) for month in months for name in features.columns(month))
+    return workspace.runs.sources(first, last) | ({LIVE_WEATHER} if bridged else set())
+
+
+def reconcile(
+    features: FeatureStore, columns: Columns, hours: range, sources: set[str], names: Sequence[str]
+) -> dict[str, dict[str, Shift]]:
+    """Measure each source's shifts, and fill the columns' gaps in place from the live source's past days.
+
+    A source without past days is judged by the first day of its runs.
+    """
+    workspace, shifts = features.workspace, {}
+    if live := {name: columns.pop(BRIDGE + name) for name in WEATHER if BRIDGE + name in columns}:
+        shifts[LIVE_WEATHER] = _measure(columns, live, hours)
+        for name, values in live.items():
+            shift = shifts[LIVE_WEATHER].get(name)
+            fill_column(columns, name, shift.corrected(values, np.array(hours)) if shift else values)
+    for source in sources - set(shifts):
+        runs = first_days(workspace.runs, source, features.network, workspace.clock, names, hours)
+        shifts[source] = _measure(columns, runs, hours)
+    return shifts
+
+
+def _measure(reference: Columns, live: Columns, hours: range) -> dict[str, Shift]:
+    """For the variables that both have, each shaped (station, hour)."""
+    days = np.array(hours) // 24
+    starts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
+    earliest = np.maximum(np.arange(len(starts)) - OVERLAP_DAYS, 0)
+
+    def lately(values: FloatArray) -> FloatArray:
+        daily = np.add.reduceat(filled(values), starts, axis=1, dtype=np.float64)
+        before = daily.cumsum(1) - daily
+        return before - before[:, earliest]
+
+    shifts, shared = {}, live.keys() & reference.keys() - set(UNCORRECTED)
+    winds = [name for name in COMPONENTS if name in shared]
+    for name in shared:
+        wanted, given = reference[name], live[name]
+        if name in winds:
+            wanted, given = (np.sum([side[n] * live[n] for n in winds], 0) for side in (reference, live))
+        given = np.where(np.isnan(wanted), np.nan, given)
+        count, amounts = lately(np.isfinite(given).astype(np.float32)), lately(wanted - given)
+        if name in BY_RATIO:
+            amounts = np.clip(amounts / np.maximum(lately(given), 1e-6), -0.7, 2) * count
+        # Pressures differ by the height that they are given for, which one hour shows.
+        amounts /= count + (1e-6 if name == "pressure" else PRIOR_HOURS)
+        shifts[name] = Shift(name, int(days[0]), amounts.astype(np.float32))
+    return shifts

@@ -7,10 +7,12 @@ time and kept in the month of the last, which lets a reader skip files and month
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pm25cli.domain import time
@@ -50,13 +52,22 @@ class RunStore:
         wanted = [t for t in found if (first is None or t >= first) and (last is None or t <= last)]
         return pd.DatetimeIndex(sorted(wanted), tz="UTC")
 
-    def read(self, issue_times: Iterable[pd.Timestamp], source: str | None = None) -> pd.DataFrame:
-        """These runs in order of arrival: issue_time, station, valid_time, received, source, variables."""
+    def sources(self, first: pd.Timestamp, last: pd.Timestamp) -> set[str]:
+        """Those that may have issued a run between these times."""
+        return {file.source for file in self._files(first, last, None)}
+
+    def read(
+        self, issue_times: Iterable[pd.Timestamp], source: str | None = None, hours: int | None = None
+    ) -> pd.DataFrame:
+        """These runs in order of arrival: issue_time, station, valid_time, received, source, variables.
+
+        Given `hours`, each ends that long after its issue.
+        """
         wanted = pd.DatetimeIndex(sorted(issue_times)).tz_convert("UTC")
         tables = []
         for file in self._files(wanted[0], wanted[-1], source):
             if wanted.searchsorted(file.first) < wanted.searchsorted(file.last, "right"):
-                table = _read(file, wanted)
+                table = _read(file, wanted, hours)
                 tables.append(table[table["issue_time"].isin(wanted)].assign(source=file.source))
         tables = sorted(
             (table for table in tables if len(table)), key=lambda table: table["received"].iloc[0]
@@ -97,7 +108,7 @@ class RunStore:
         return files
 
 
-def _read(file: RunFile, wanted: pd.DatetimeIndex) -> pd.DataFrame:
+def _read(file: RunFile, wanted: pd.DatetimeIndex, hours: int | None) -> pd.DataFrame:
     """The file's row groups that may hold a wanted run."""
     with (
         reporting_damage(file.path, REMEDY),
@@ -105,7 +116,11 @@ def _read(file: RunFile, wanted: pd.DatetimeIndex) -> pd.DataFrame:
     ):
         spans = [parquet.metadata.row_group(i).column(0).statistics for i in range(parquet.num_row_groups)]
         groups = [i for i, s in enumerate(spans) if ((wanted >= s.min) & (wanted <= s.max)).any()]
-        return parquet.read_row_groups(groups).to_pandas()
+        table = parquet.read_row_groups(groups)
+        if hours is not None:
+            leads = pc.subtract(table["valid_time"], table["issue_time"])
+            table = table.filter(pc.less_equal(leads, timedelta(hours=hours)))
+        return table.to_pandas()
 
 
 def _unseen(table: pd.DataFrame, stored: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, Changes]:

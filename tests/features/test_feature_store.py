@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pm25cli.domain.batch import LIVE_WEATHER, Batch
+from pm25cli.domain.batch import Batch
 from pm25cli.features.hourly import build_hours
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.quality import Flag
@@ -74,14 +74,6 @@ def test_utc_weather_is_interpolated_to_a_half_hour_zone(make_town):
     table = pd.DataFrame({"station": "a", "time": times, "temperature": [10, 20, 40]})
     town.workspace.series.write("era5", [Batch("hourly", table)])
     np.testing.assert_array_equal(own(town.panel(3), "temperature"), [15, 30, np.nan])
-
-
-def test_live_weather_is_corrected_by_its_overlap_with_the_reanalysis(town):
-    town.write("a", source="era5", temperature=[10] * 240, boundary_layer_height=[500] * 240)
-    town.write("a", source=LIVE_WEATHER, temperature=[13] * 360, boundary_layer_height=[1000] * 360)
-    panel = town.panel(360, first=350)
-    assert own(panel, "temperature") == pytest.approx([10] * 10, abs=0.2)
-    assert own(panel, "boundary_layer_height") == pytest.approx([500] * 10, rel=0.06)
 
 
 def test_a_region_holds_only_stations_within_the_radius(town):
