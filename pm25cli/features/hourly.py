@@ -1,5 +1,6 @@
 """One period of the store laid on the workspace's hourly grid, with one source chosen for each value."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -91,13 +92,17 @@ def build_hours(
         steps = clock.hours(table["time"]) - wide.start
         inside = (rows >= 0) & (steps < len(wide))
         cells = rows[inside] * len(wide) + steps[inside]
+        # Weather too sparse to interpolate, as UTC's every third hour is in India, goes to the next hour.
+        between_hours = ((stamps - clock.phase) % 3600).any()
         for name in (name for name in POLLUTANTS + WEATHER if name in table.columns):
             values, reasons = plausible(name, table[name].to_numpy(np.float32))
             if name in WEATHER:
                 grid = weather_on_grid(rows, stamps, values, wide, len(network), clock)
+                if between_hours:
+                    grid = filled(grid, _cell_means(cells, values[inside], flags.shape))
                 fill_column(layers[BRIDGE if source == LIVE_WEATHER else ""], name, grid)
             else:
-                fill_column(air, name, _cell_means(cells, values[inside], flags.size).reshape(flags.shape))
+                fill_column(air, name, _cell_means(cells, values[inside], flags.shape))
             if name == "pm25":
                 flags.flat[cells] = np.maximum(flags.flat[cells], reasons[inside])
 
@@ -117,9 +122,9 @@ def build_hours(
     return {FLAG: flags[:, EDGE_HOURS:-1]} | {name: v for name, v in kept.items() if not np.isnan(v).all()}
 
 
-def _cell_means(cells: IntArray, values: FloatArray, size: int) -> FloatArray:
-    total = np.bincount(cells, filled(values), size).astype(np.float32)
-    return quotient(total, np.bincount(cells, ~np.isnan(values), size))
+def _cell_means(cells: IntArray, values: FloatArray, shape: tuple[int, ...]) -> FloatArray:
+    total = np.bincount(cells, filled(values), math.prod(shape)).astype(np.float32)
+    return quotient(total, np.bincount(cells, ~np.isnan(values), len(total))).reshape(shape)
 
 
 def _mask_faults(workspace: Workspace, network: Network, hours: range, air: Columns, flags: IntArray) -> None:

@@ -28,7 +28,7 @@ from pm25cli.features.regions import Regions
 from pm25cli.store.formats import month_after, month_bounds, read_parquet, write_parquet
 from pm25cli.store.workspace import Workspace
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it when the same store would give other features."""
 KEYS = ["station", "time"]
 UNREADABLE = (OSError, pa.ArrowException)

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from pm25cli.domain import time
-from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray
+from pm25cli.domain.arrays import BoolArray, FloatArray, IntArray, fill_column
 from pm25cli.domain.stations import Network
 from pm25cli.domain.time import Clock
 from pm25cli.domain.variables import WEATHER
 from pm25cli.features.coarse import LONGEST_STEP_HOURS
 from pm25cli.features.derived import complete, sun_height
 from pm25cli.features.hourly import Columns, station_rows, weather_on_grid
+from pm25cli.features.months import FeatureStore
 from pm25cli.features.quality import plausible
-from pm25cli.store.runs import RunStore
 
 DAY = 24
 STATION_RUNS_AT_ONCE = 20_000
@@ -48,12 +48,17 @@ def runs_on_grid(
     return grid.reshape(*shape, length, -1), np.bincount(rows[rows >= 0], minlength=count).reshape(shape) > 0
 
 
-def first_days(
-    store: RunStore, source: str, network: Network, clock: Clock, names: Sequence[str], hours: range
+def with_first_days(
+    features: FeatureStore, source: str, past: Columns, names: Sequence[str], hours: range
 ) -> Columns:
-    """The first day of each UTC day's first run, joined up: the source's weather with the least error."""
+    """A source's past days and, on each UTC day without them, the first 24 hours of its first run."""
+    store, clock, network = features.workspace.runs, features.workspace.clock, features.network
     stored = store.issue_times(clock.time(hours[0]), clock.time(hours[-1]), source)
     stored = stored[~stored.normalize().duplicated()]
+    for values in past.values():
+        stored = stored[np.isnan(values[:, clock.hours(stored) - hours.start]).all(0)]
+    if stored.empty:
+        return past
     joined = np.full((len(names), len(network), len(hours) + DAY), np.nan, np.float32)
     step = max(1, STATION_RUNS_AT_ONCE // len(network))
     for issued in (stored[first : first + step] for first in range(0, len(stored), step)):
@@ -61,4 +66,7 @@ def first_days(
         grid = runs_on_grid(table, network, clock, names, issued, starts, DAY)[0]
         for start, day in zip(starts - hours.start, grid, strict=True):
             joined[..., start : start + DAY] = np.moveaxis(day, -1, 0)
-    return dict(zip(names, joined[..., :-DAY], strict=True))
+    columns = dict(past)
+    for name, values in zip(names, joined[..., :-DAY], strict=True):
+        fill_column(columns, name, values)
+    return columns

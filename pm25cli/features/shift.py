@@ -11,7 +11,7 @@ from pm25cli.domain.settings import LONGEST_HORIZON
 from pm25cli.domain.variables import SIGNED, VARIABLES, WEATHER
 from pm25cli.features.hourly import BRIDGE, Columns
 from pm25cli.features.months import FeatureStore
-from pm25cli.features.run_grid import first_days
+from pm25cli.features.run_grid import with_first_days
 
 OVERLAP_DAYS = 30
 PRIOR_HOURS = 12
@@ -50,17 +50,16 @@ def reconcile(
 ) -> dict[str, dict[str, Shift]]:
     """Measure each source's shifts, and fill the columns' gaps in place from the live source's past days.
 
-    A source without past days is judged by the first day of its runs.
+    Where a source has no past days, it is judged by the first day of its runs.
     """
-    workspace, shifts = features.workspace, {}
-    if live := {name: columns.pop(BRIDGE + name) for name in WEATHER if BRIDGE + name in columns}:
-        shifts[LIVE_WEATHER] = _measure(columns, live, hours)
-        for name, values in live.items():
-            shift = shifts[LIVE_WEATHER].get(name)
+    shifts = {}
+    for source in sorted(sources, key=lambda source: source != LIVE_WEATHER):
+        held = [name for name in WEATHER if source == LIVE_WEATHER and BRIDGE + name in columns]
+        past = {name: columns.pop(BRIDGE + name) for name in held}
+        shifts[source] = _measure(columns, with_first_days(features, source, past, names, hours), hours)
+        for name, values in past.items():
+            shift = shifts[source].get(name)
             fill_column(columns, name, shift.corrected(values, np.array(hours)) if shift else values)
-    for source in sources - set(shifts):
-        runs = first_days(workspace.runs, source, features.network, workspace.clock, names, hours)
-        shifts[source] = _measure(columns, runs, hours)
     return shifts
 
 

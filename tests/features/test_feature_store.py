@@ -73,7 +73,15 @@ def test_utc_weather_is_interpolated_to_a_half_hour_zone(make_town):
     times = pd.date_range("2022-09-10T00:00Z", periods=3, freq="h")
     table = pd.DataFrame({"station": "a", "time": times, "temperature": [10, 20, 40]})
     town.workspace.series.write("era5", [Batch("hourly", table)])
-    np.testing.assert_array_equal(own(town.panel(3), "temperature"), [15, 30, np.nan])
+    np.testing.assert_array_equal(own(town.panel(3), "temperature"), [15, 30, 40])
+
+
+def test_three_hourly_utc_weather_reaches_a_half_hour_zone(make_town):
+    town = make_town(zone="Asia/Kolkata", start="2022-09-10T06:00")
+    times = pd.date_range("2022-09-10T00:00Z", periods=3, freq="3h")
+    table = pd.DataFrame({"station": "a", "time": times, "temperature": [10, 13, 19]})
+    town.workspace.series.write("import", [Batch("hourly", table)])
+    np.testing.assert_allclose(own(town.panel(8), "temperature"), [10, 11, 12, 13, 15, 17, 19, np.nan])
 
 
 def test_a_region_holds_only_stations_within_the_radius(town):

@@ -63,3 +63,10 @@ def test_a_shift_knows_nothing_of_the_hours_after_its_run(town):
     store_runs(town, temperature=13)
     assert ahead(town, "temperature", 120) == pytest.approx([10] * 3, abs=0.4)
     np.testing.assert_array_equal(ahead(town, "temperature", 120), ahead(town, "temperature", 120, stop=121))
+
+
+def test_runs_from_before_the_first_past_days_are_corrected_too(town):
+    town.write("a", temperature=[10] * HOURS)
+    town.write("a", LIVE_WEATHER, first=HOURS - 5, temperature=[13] * 5)
+    store_runs(town, LIVE_WEATHER, temperature=13)
+    assert ahead(town, "temperature") == pytest.approx([10] * 3, abs=0.2)
