@@ -7,10 +7,12 @@ import numpy as np
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.progress import progress
 from pm25cli.domain.time import step_round_the_clock
+from pm25cli.domain.variables import WEATHER
 from pm25cli.evaluation.backtest import predictions, scored_table
 from pm25cli.evaluation.hourly_scores import HourlyScores
 from pm25cli.features.ahead import WeatherSetting
 from pm25cli.features.examples import Examples
+from pm25cli.features.months import FeatureStore
 from pm25cli.forecasting.calibration import Calibration
 from pm25cli.forecasting.cases import Cases
 from pm25cli.forecasting.days import MeasuredDays, Places
@@ -43,6 +45,7 @@ def validate(
         mostly_runs = len(stored.normalize().unique()) > len(validation.issues) / 48
         settings = ["runs" if mostly_runs else "simulated", "observed", "none"]
 
+    observed = FeatureStore(workspace).span(WEATHER)  # Without any, runs have stood in for it.
     hourly: list[tuple[Cases, FloatArray]] = []
     daily: list[tuple[Cases, FloatArray]] = []
     scores, measured, random = HourlyScores(), None, np.random.default_rng(0)
@@ -50,7 +53,7 @@ def validate(
     with progress("Validating", len(settings) * len(issues)) as advance:
         for weather in settings:
             for prediction in predictions(workspace, trial, panel, issues, weather, horizon):
-                if scored:
+                if scored and (weather != "observed" or observed):
                     scores.add(weather, scored_table(trial, prediction))
                 kept = random.random(prediction.pm25.size) < share
                 hourly.append(

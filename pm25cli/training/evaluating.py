@@ -130,17 +130,18 @@ def _weather_setting(
     workspace: Workspace, issues: IntArray, asked: WeatherSetting | None, uses_weather: bool
 ) -> WeatherSetting:
     """Stored runs where most issue times have one, else simulated; none if there is no weather to give."""
-    if not uses_weather or not FeatureStore(workspace).span(WEATHER):
+    stored, newest = choose_runs(workspace.runs, workspace.clock.times(issues))
+    observed = bool(FeatureStore(workspace).span(WEATHER))
+    if not uses_weather or not (observed or (asked in (None, "runs") and (newest >= 0).any())):
         if asked not in (None, "none"):
             log.warning("There is no weather that the model could use, so it is scored with none.")
         return "none"
     if asked not in (None, "runs"):
         return asked
-    stored, newest = choose_runs(workspace.runs, workspace.clock.times(issues))
     if asked and (newest < 0).all():
         raise Pm25Error(
             "No weather run is stored for these issue times. "
             "Fetch or import some (see `pm25 fetch weather --help`), or pass --weather simulated."
         )
     fresh = (newest >= 0) & (issues - np.append(workspace.clock.hours(stored), 0)[newest] <= 48)
-    return asked or ("runs" if fresh.mean() > 0.5 else "simulated")
+    return asked or ("runs" if fresh.mean() > 0.5 or not observed else "simulated")

@@ -10,10 +10,12 @@ from pm25cli.domain import time
 from pm25cli.domain.arrays import FloatArray
 from pm25cli.domain.errors import Pm25Error
 from pm25cli.domain.festivals import country_of
+from pm25cli.domain.variables import WEATHER
 from pm25cli.features.examples import LEAST_SHARE, YEAR, Examples
 from pm25cli.features.months import FeatureStore
 from pm25cli.features.panel import OWN, Panel, load_panel
 from pm25cli.features.runs import Runs, choose_runs, load_runs
+from pm25cli.features.stand_in import fill_past_from_runs
 from pm25cli.forecasting.issuing import newest_reading
 from pm25cli.models.shelf import no_readings
 from pm25cli.store.workspace import Workspace
@@ -65,24 +67,37 @@ def load_examples(
 def _load(
     features: FeatureStore, hours: range, pollutants: Sequence[str] | None, weather: Sequence[str] | None
 ) -> Panel:
-    """The variables named, or else those that there is enough of."""
-    panel = load_panel(features, hours, pollutants, weather, sealed=True)
-    rare = [] if pollutants else _rare(panel.pollutants, panel.air)
-    rare += [] if weather else _rare(panel.weather_names, panel.weather)
+    """The variables named, or else those that there is enough of. Runs stand in for missing weather."""
+    with_runs = _enough_runs(features.workspace, hours)
+
+    def load(pollutants: Sequence[str] | None, weather: Sequence[str] | None) -> Panel:
+        panel = load_panel(features, hours, pollutants, weather, sealed=True)
+        if with_runs:
+            fill_past_from_runs(features.workspace.runs, panel)
+        return panel
+
+    panel = load(pollutants, WEATHER if weather is None and with_runs else weather)
+    rare = {} if pollutants else _rare(panel.pollutants, panel.air)
+    rare |= {} if weather else _rare(panel.weather_names, panel.weather)
     if not rare:
         return panel
-    log.info("Training leaves out %s, known in too little of the history.", ", ".join(rare))
+    if seen := [name for name, count in rare.items() if count]:
+        log.info("Training leaves out %s, known in too little of the history.", ", ".join(seen))
     kept = [[name for name in names if name not in rare] for names in (panel.pollutants, panel.weather_names)]
     del panel  # Two of a country's would not fit in memory.
-    return load_panel(features, hours, kept[0], kept[1], sealed=True)
+    return load(*kept)
 
 
-def _rare(names: Sequence[str], values: FloatArray) -> list[str]:
-    """Beside the best known of them."""
-    hours = [(~np.isnan(values[:, :, OWN, place])).any(0).sum() for place in range(len(names))]
-    return [
-        n for n, count in zip(names, hours, strict=True) if count < LEAST_SHARE * max(hours) and n != "pm25"
-    ]
+def _rare(names: Sequence[str], values: FloatArray) -> dict[str, int]:
+    """Beside the best known of them, with the hours that each is known in."""
+    hours = {n: int((~np.isnan(values[:, :, OWN, place])).any(0).sum()) for place, n in enumerate(names)}
+    least = LEAST_SHARE * max([1, *hours.values()])
+    return {name: count for name, count in hours.items() if count < least and name != "pm25"}
+
+
+def _enough_runs(workspace: Workspace, hours: range) -> bool:
+    stored = workspace.runs.issue_times(*map(workspace.clock.time, (hours[0], hours[-1])))
+    return len(stored.normalize().unique()) >= LEAST_RUN_DAYS
 
 
 def mention_changed_conditions(examples: Examples) -> None:
@@ -114,12 +129,10 @@ def split(examples: Examples, horizon: int) -> tuple[Examples, Examples | None]:
 
 def _stored_runs(workspace: Workspace, panel: Panel, horizon: int) -> Runs | None:
     """Runs for the hours that had one, thinned evenly where they would not fit in memory."""
-    if not panel.weather_names:
+    if not panel.weather_names or not _enough_runs(workspace, panel.hours):
         return None
     hours = np.array(panel.hours)
     stored, newest = choose_runs(workspace.runs, panel.clock.times(hours))
-    if len(stored.normalize().unique()) < LEAST_RUN_DAYS:
-        return None
     fresh = (newest >= 0) & (hours - panel.clock.hours(stored)[newest] < 24)
     each = len(panel.network) * (horizon + 24) * 4 * len(panel.weather_names)
     kept = fresh & (newest % (1 + len(stored) * each // MOST_RUN_VALUES) == 0)

@@ -104,6 +104,22 @@ def test_a_variable_known_only_lately_is_left_out(tmp_path, days, left_out):
     assert {*simulation.air, *simulation.weather} - {*panel.pollutants, *panel.weather_names} == left_out
 
 
+def test_an_archive_of_runs_is_weather_enough_to_train_and_score(tmp_path):
+    simulation = simulate(simulated_network(2), pd.Timestamp(LAST, tz="UTC"), 120)
+    workspace = Workspace.create(tmp_path, simulation.network, "UTC", simulated=True)
+    workspace.series.write(
+        "import", [Batch("hourly", simulation.readings().drop(columns=[*simulation.weather]))]
+    )
+    issues = pd.date_range(end=pd.Timestamp(LAST, tz="UTC"), periods=119, freq="24h")
+    workspace.runs.write("import", pd.concat(map(simulation.run, issues)))
+    card = train(workspace, "gbm", 24, "2023-03-31", options=GBM).card
+    assert set(card.weather) >= set(simulation.weather)
+    assert [row["weather"] for row in card.validation] == ["runs", "none"]
+    given, blind = (evaluate(workspace, ["gbm"], weather=weather) for weather in (None, "none"))
+    assert given.weather == "runs"
+    assert given.scores["rmse"].iloc[0] < 0.9 * blind.scores["rmse"].iloc[0]
+
+
 def test_a_model_follows_a_city_that_halves_its_pollution(tmp_path):
     workspace, simulation = simulated_workspace(tmp_path, days=1000, stations=2)
     train(workspace, "gbm", 48, "2021-10-01", options=GBM)
