@@ -46,11 +46,15 @@ class Examples:
         """What the final model will learn from, if these examples are a trial's."""
         return len(validation._issues_from(self.first)) / YEAR if validation else self.years
 
+    @cached_property
+    def weather_hours(self) -> IntArray:
+        """Those in which some station has any."""
+        unknown = np.isnan(self.panel.known(self.panel.weather)[:, :, REGION]).all((0, 2))
+        return np.flatnonzero(~unknown) + self.panel.hours.start
+
     def weather_years(self, validation: Examples | None) -> float:
         """`final_years`, or only those with weather if they are a small part of it."""
-        panel, years = (validation or self).panel, self.final_years(validation)
-        known = ~np.isnan(panel.known(panel.weather)[:, :, REGION]).all((0, 2))
-        with_weather = float(known.sum()) / YEAR
+        years, with_weather = self.final_years(validation), len((validation or self).weather_hours) / YEAR
         return with_weather if 0 < with_weather < LEAST_SHARE * years else years
 
     def _issues_from(self, first: int) -> IntArray:

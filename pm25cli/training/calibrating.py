@@ -40,7 +40,7 @@ def validate(
     step = step_round_the_clock(max(LEAST_STEP_HOURS, len(validation.issues) // wanted))
     issues = validation.issues[::step]
     settings: list[WeatherSetting] = ["none"]
-    if panel.weather_names:
+    if (validation.weather_hours > validation.first).any():
         stored = workspace.runs.issue_times(clock.time(issues[0]), clock.time(issues[-1]))
         mostly_runs = len(stored.normalize().unique()) > len(validation.issues) / 48
         settings = ["runs" if mostly_runs else "simulated", "observed", "none"]

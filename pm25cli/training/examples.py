@@ -23,6 +23,7 @@ from pm25cli.store.workspace import Workspace
 log = logging.getLogger(__name__)
 
 LEAST_HOURS = 7 * 24
+LEAST_WEATHER_HOURS = 90 * 24
 LEAST_RUN_DAYS = 60
 """With stored runs on fewer days than this, training makes do with degraded weather."""
 MOST_RUN_VALUES = 100_000_000
@@ -116,11 +117,20 @@ def mention_changed_conditions(examples: Examples) -> None:
 def split(examples: Examples, horizon: int) -> tuple[Examples, Examples | None]:
     """The last year for validation, or the last third of under two years, a horizon after the fitted part.
 
-    A whole year lets the calibration see every season. None where too little would be left to fit.
+    A whole year lets the calibration see every season. None where too little would be left to fit. Where
+    the weather ended earlier, so do both parts, or nothing would be learnt of the errors with weather.
     """
     issues = examples.issues
     held = YEAR if len(issues) >= 2 * YEAR - 14 * 24 else len(issues) // 3
     first = int(issues[-held])
+    earlier = examples.weather_hours[examples.weather_hours < first]
+    if (
+        len(earlier) >= LEAST_WEATHER_HOURS
+        and len(examples.weather_hours) - len(earlier) < LEAST_SHARE * held
+    ):
+        shorter = examples.until(int(earlier[-1]))
+        if len(shorter.issues) >= LEAST_WEATHER_HOURS:
+            return split(shorter, horizon)
     fitted = examples.until(first - horizon)
     if len(fitted.issues) < LEAST_HOURS:
         return examples, None

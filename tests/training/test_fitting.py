@@ -104,6 +104,22 @@ def test_a_variable_known_only_lately_is_left_out(tmp_path, days, left_out):
     assert {*simulation.air, *simulation.weather} - {*panel.pollutants, *panel.weather_names} == left_out
 
 
+@pytest.mark.parametrize(
+    ("weather_days", "last_day", "settings"),
+    [(120, 120, ["simulated", "observed", "none"]), (30, 240, ["none"])],
+)
+def test_validation_ends_with_the_weather_if_there_was_enough(tmp_path, weather_days, last_day, settings):
+    simulation = simulate(simulated_network(1), pd.Timestamp(LAST, tz="UTC"), 240)
+    readings = simulation.readings()
+    readings.loc[readings.index[24 * weather_days :], [*simulation.weather]] = np.nan
+    workspace = Workspace.create(tmp_path, simulation.network, "UTC", simulated=True)
+    workspace.series.write("import", [Batch("hourly", readings)])
+    card = train(workspace, "persistence", 6).card
+    assert pd.Timestamp(card.until) == readings["time"].iloc[-1]
+    assert [row["weather"] for row in card.validation] == settings
+    assert (readings["time"].iloc[24 * last_day - 1] - pd.Timestamp(card.validation[0]["last"])).days == 0
+
+
 def test_an_archive_of_runs_is_weather_enough_to_train_and_score(tmp_path):
     simulation = simulate(simulated_network(2), pd.Timestamp(LAST, tz="UTC"), 120)
     workspace = Workspace.create(tmp_path, simulation.network, "UTC", simulated=True)
