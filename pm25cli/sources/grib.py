@@ -4,6 +4,7 @@ Opening a message and looking up its keys take most of the time. cfgrib opens ea
 several times as many keys.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,13 +19,18 @@ import xarray as xr
 
 from pm25cli.domain.arrays import FloatArray, IntArray
 from pm25cli.domain.prefetch import built_ahead
+from pm25cli.sources.grib_periods import Period, without_restarts
 from pm25cli.sources.grid_variables import NAMES
+from pm25cli.sources.grids import ERA5_CLASSES
 
 type Wanted = Callable[[FloatArray], IntArray]
 """Picks among a grid's points, given as (latitude, longitude) rows."""
 
 MISSING = float(np.finfo(np.float32).max)
 KIND_KEYS = ("typeOfLevel", "stepType", "md5GridSection")
+CODE_KEYS = ("centre", "discipline", "parameterCategory", "parameterNumber")
+NCEP_BOUNDARY_LAYER = (7, 0, 3, 196)
+"""GFS gives its height under this local code, for which ecCodes has no name."""
 SPOOLED_FROM_BYTES = 32 << 20
 
 
@@ -44,6 +50,8 @@ class Variable:
     cells: IntArray
     rows: dict[Stamp, int] = field(default_factory=dict)
     """Where each stamp's values start in the spool."""
+    periods: dict[Stamp, Period] = field(default_factory=dict)
+    """Of a forecast's sums or means."""
 
     def dataset(self, spool: IO[bytes]) -> xr.Dataset:
         """Labelled as in the NetCDF that the Climate Data Store makes from GRIB."""
@@ -51,10 +59,15 @@ class Variable:
         times, at_time = np.unique(stamps[:, :2], axis=0, return_inverse=True)
         (members, at_member), (levels, at_level) = map(np.unique_inverse, stamps[:, 2:].T)
         values = np.full((len(times), len(members), len(levels), len(self.cells)), np.nan, np.float32)
-        for offset, *place in zip(self.rows.values(), at_time, at_member, at_level, strict=True):
+        runs = defaultdict[tuple[int, ...], dict[Period, FloatArray]](dict)
+        for (stamp, offset), *place in zip(self.rows.items(), at_time, at_member, at_level, strict=True):
             spool.seek(offset)
             values[*place] = np.frombuffer(spool.read(4 * len(self.cells)), np.float32)
+            if stamp in self.periods:
+                runs[stamp.start, stamp.member, stamp.level][self.periods[stamp]] = values[*place]
         values[values == MISSING] = np.nan
+        for run in runs.values():
+            without_restarts(run, means=self.notes["GRIB_stepType"] == "avg")
         start, valid = (pd.to_datetime(digits.astype(str), format="%Y%m%d%H%M") for digits in times.T)
         return xr.Dataset(
             {self.name: (("stamp", "number", self.notes["GRIB_typeOfLevel"], "point"), values, self.notes)},
@@ -74,16 +87,26 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
 
     def read(message: int) -> None:
         name = eccodes.codes_get_string(message, "cfVarName")
+        if (
+            unnamed := name == "unknown"
+            and tuple(_number(message, key) for key in CODE_KEYS) == NCEP_BOUNDARY_LAYER
+        ):
+            name = "hpbl"
         if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
             others[name] = np.nan
             return
-        *_, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
+        _, step_type, grid = kind = [eccodes.codes_get_string(message, key) for key in KIND_KEYS]
         if grid not in grids:
             grids[grid] = _wanted_cells(message, wanted)
         if not (variable := variables.get((name, *kind))):
-            variable = variables[name, *kind] = Variable(name, _notes(message), *grids[grid])
+            notes = _notes(message) | ({"units": "m"} if unnamed else {})
+            variable = variables[name, *kind] = Variable(name, notes, *grids[grid])
         eccodes.codes_set_double(message, "missingValue", MISSING)
-        variable.rows.setdefault(_stamp(message), spool.tell())
+        variable.rows.setdefault(stamp := _stamp(message), spool.tell())
+        if step_type in ("accum", "avg") and variable.notes.get("GRIB_marsClass") not in ERA5_CLASSES:
+            variable.periods.setdefault(
+                stamp, Period(_number(message, "startStep"), _number(message, "endStep"))
+            )
         values = eccodes.codes_get_double_array(message, "values")
         spool.write(values[variable.cells].astype(np.float32).tobytes())
 
@@ -93,8 +116,9 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
             _each_message(path, read)
         except eccodes.GribInternalError as error:
             raise ValueError(error) from None
-        for variable in variables.values():
-            yield variable.dataset(spool)
+        for (name, level, step_type, grid), variable in variables.items():
+            if step_type != "avg" or (name, level, "instant", grid) not in variables:
+                yield variable.dataset(spool)
     yield xr.Dataset(others)
 
 
@@ -128,7 +152,7 @@ def _wanted_cells(message: int, wanted: Wanted) -> tuple[FloatArray, IntArray]:
 
 
 def _notes(message: int) -> dict[str, str]:
-    keys = {"units": "units", "GRIB_typeOfLevel": "typeOfLevel", "GRIB_marsClass": "marsClass"}
+    keys = {"units": "units"} | {f"GRIB_{key}": key for key in ("typeOfLevel", "stepType", "marsClass")}
     return {
         name: eccodes.codes_get_string(message, key)
         for name, key in keys.items()

@@ -174,3 +174,36 @@ def test_what_is_aloft_or_has_no_positions_is_named_and_left_out(workspace):
         at_a(workspace, write(workspace, *unused))
     table = at_a(workspace, write(workspace, *unused, message(280, shortName="2t", marsClass="ea")))
     assert list(table) == ["station", "time", "temperature"]
+
+
+def ncep(value, category, number, first, last=None, process=1):
+    """A field at the surface, coded as GFS's are. With `last` it is a sum, or for process 0 a mean."""
+    keys = {"centre": 7, "localTablesVersion": 1}
+    if last is not None:
+        keys |= {"productDefinitionTemplateNumber": 8, "typeOfStatisticalProcessing": process}
+    keys |= {"parameterCategory": category, "parameterNumber": number, "typeOfFirstFixedSurface": 1}
+    return message(value, SECOND, **keys, stepRange=str(first) if last is None else f"{first}-{last}")
+
+
+@pytest.mark.parametrize("step", [1, 3, 6])
+@pytest.mark.parametrize("with_totals", [False, True])
+def test_rain_that_restarts_every_six_hours_is_counted_once(workspace, step, with_totals):
+    rain, messages = np.random.default_rng(step).integers(0, 9, 24 // step).repeat(step), []
+    for last in range(step, 25, step):
+        firsts = [(last - 1) // 6 * 6, 0][: 1 + with_totals]
+        messages += [ncep(rain[first:last].sum(), 1, 8, first, last) for first in firsts]
+    found = at_a(workspace, write(workspace, *reversed(messages) if step == 3 else messages))["precipitation"]
+    np.testing.assert_allclose(found, rain[step - 1 :], atol=1e-3)
+
+
+def test_radiation_averaged_since_a_restart_becomes_each_hours_own(workspace):
+    sun = np.array([0, 0, 50, 200, 400, 600, 700, 650, 500, 300, 80, 0])
+    periods = [((last - 1) // 6 * 6, last) for last in range(1, 13)]
+    path = write(workspace, *(ncep(sun[slice(*period)].mean(), 4, 192, *period, 0) for period in periods))
+    np.testing.assert_allclose(at_a(workspace, path)["radiation"], sun, atol=0.01)
+
+
+def test_gfs_gives_its_boundary_layer_and_its_cloud_of_the_moment(workspace):
+    messages = [[ncep(800, 3, 196, s), ncep(50, 6, 1, s), ncep(20, 6, 1, 0, s, 0)] for s in (1, 2)]
+    run = at_a(workspace, write(workspace, *messages[0], *messages[1]))
+    assert run[["boundary_layer_height", "cloud_cover"]].to_numpy().tolist() == [[800, 50]] * 2
