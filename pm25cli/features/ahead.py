@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, filled, known_mean
+from pm25cli.domain.vapour import humidity
 from pm25cli.domain.variables import SIGNED
-from pm25cli.features.derived import humidity
 from pm25cli.features.panel import REGION
 from pm25cli.features.windows import Future, WeatherAhead, Windows
 

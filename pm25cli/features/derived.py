@@ -3,10 +3,9 @@
 import numpy as np
 
 from pm25cli.domain.arrays import FloatArray, IntArray, fill_column
+from pm25cli.domain.vapour import dew_point_of_humidity, humidity
 
 SOLAR_CONSTANT = 1361
-# The Magnus formula's constants over water (Alduchov and Eskridge, 1996).
-MAGNUS_SLOPE, MAGNUS_CELSIUS = 17.625, 243.04
 
 
 def sun_height(hours: IntArray, positions: FloatArray) -> FloatArray:
@@ -19,17 +18,12 @@ def sun_height(hours: IntArray, positions: FloatArray) -> FloatArray:
     return np.maximum(height, 0)
 
 
-def humidity(temperature: FloatArray, dew_point: FloatArray) -> FloatArray:
-    return 100 * np.exp(np.minimum(_log_vapour_pressure(dew_point) - _log_vapour_pressure(temperature), 0))
-
-
 def complete(weather: dict[str, FloatArray], sun: FloatArray | None) -> None:
     """Fill humidity, dew point, wind speed and, given the sun's height, sunshine from what is there."""
 
     if "temperature" in weather and "relative_humidity" in weather:
-        share = np.clip(weather["relative_humidity"], 1, 100) / 100
-        actual = _log_vapour_pressure(weather["temperature"]) + np.log(share)
-        fill_column(weather, "dew_point", MAGNUS_CELSIUS * actual / (MAGNUS_SLOPE - actual))
+        dew_point = dew_point_of_humidity(weather["temperature"], weather["relative_humidity"])
+        fill_column(weather, "dew_point", dew_point)
     if "temperature" in weather and "dew_point" in weather:
         fill_column(weather, "relative_humidity", humidity(weather["temperature"], weather["dew_point"]))
     if "wind_u" in weather and "wind_v" in weather:
@@ -38,7 +32,3 @@ def complete(weather: dict[str, FloatArray], sun: FloatArray | None) -> None:
         # Ångström's relation, inverted: a quarter of the light passes overcast, three quarters a clear sky.
         clearness = weather["radiation"] / (SOLAR_CONSTANT * np.maximum(sun, 0.05))
         fill_column(weather, "sunshine", np.clip((clearness - 0.25) / 0.5, 0, 1) * (sun > 0.05))
-
-
-def _log_vapour_pressure(celsius: FloatArray) -> FloatArray:
-    return MAGNUS_SLOPE * celsius / (MAGNUS_CELSIUS + celsius)

@@ -61,11 +61,13 @@ def datasets_in(path: Path, wanted: Wanted) -> Iterator[xr.Dataset]:
     """
     import xarray as xr
 
+    from pm25cli.sources import wrf
+
     match format_of(path):
         case "netcdf":
             with xr.open_dataset(path, engine="netcdf4", decode_timedelta=True, cache=False) as dataset:
                 _require_whole(path, dataset)
-                yield dataset
+                yield wrf.as_forecast(dataset) if wrf.is_wrf(dataset) else dataset
         case "grib":
             yield from extra("pm25cli.sources.grib", "grib").grib_datasets(path, wanted)
         case "zip":
