@@ -17,6 +17,8 @@ from pm25cli.sources.tables.sheet import TOTALS, Sheet, quoted
 log = logging.getLogger(__name__)
 
 MOST_BYTES = 20 * 2**20
+SERIES_ROWS = 24
+"""A list may give a station once for each of its instruments, but not this often."""
 NAMING = ("station", "name", "alias", "city")
 YES = {"y", "yes", "true", "t", "1", "1.0", "x", "是", "✓", "background"}
 NO = {"n", "no", "false", "f", "0", "0.0", "否"}
@@ -41,16 +43,20 @@ def looks_like_station_list(path: Path) -> bool:
         sheets = read_sheets(path.read_bytes(), path.name, understand)
     except Pm25Error, OSError:
         return False
-    return all(is_station_list(interpret(sheet.header, {})) for sheet in sheets)
+    return all(is_station_list(sheet, interpret(sheet.header, {})) for sheet in sheets)
 
 
 def has_positions(headings: Mapping[int, Heading]) -> bool:
     return bool(columns_of(headings, "latitude") and columns_of(headings, "longitude"))
 
 
-def is_station_list(headings: Mapping[int, Heading]) -> bool:
-    dated = columns_of(headings, *CLOCKS, "year") and columns_of(headings, *MEASURED, "value")
-    return bool(columns_of(headings, "latitude", "longitude")) and not dated
+def is_station_list(sheet: Sheet, headings: Mapping[int, Heading]) -> bool:
+    """Positions, but no series. One whose time or variable is not understood still repeats its position."""
+    timed, measured = columns_of(headings, *CLOCKS, "year"), columns_of(headings, *MEASURED, "value")
+    positions = columns_of(headings, "latitude", "longitude")
+    if not positions or (timed and measured):
+        return False
+    return not (timed or measured) or len(sheet) < SERIES_ROWS * len(sheet.distinct(positions[0])[0])
 
 
 def list_in(sheet: Sheet, headings: Mapping[int, Heading]) -> Findings:

@@ -29,7 +29,7 @@ def read_table_file(content: bytes, name: str, setting: Setting) -> list[Finding
     for sheet in sheets:
         if is_day_file(sheet):
             found.append(day_in(sheet, setting.network, options))
-        elif is_station_list(headings := interpret(sheet.header, options.columns)):
+        elif is_station_list(sheet, headings := interpret(sheet.header, options.columns)):
             found.append(list_in(sheet, headings))
         elif len(sheets) == 1 or (len(sheet) and columns_of(headings, *CLOCKS, "year")):
             found.append(values_in(sheet, headings, setting))

@@ -1,4 +1,4 @@
-"""Made-up values in the layouts that agencies outside China's network publish."""
+"""Made-up values in the layouts that agencies and weather archives publish."""
 
 import pytest
 
@@ -22,6 +22,12 @@ From Date,To Date,PM2.5 (ug/m3)
 Mill Lane,PM2.5 - Principal,2023-07-14 12:00 AM,00,5,21,7,UG/M3,Valid
 Mill Lane,PM2.5 - Principal,2023-07-14 01:00 AM,01,6,25,8,UG/M3,Valid
 Mill Lane,PM2.5 - Principal,2023-07-14 02:00 AM,02,6,25,985,UG/M3,Invalid
+""",
+    "US EPA": """Site Num,Latitude,Longitude,Parameter Name,Date Local,Time Local,Date GMT,Time GMT,\
+Sample Measurement,Units of Measure
+1103,51.5,-0.2,PM2.5 - Local Conditions,2023-07-13,17:00,2023-07-13,22:00,7,Micrograms/cubic meter (LC)
+1103,51.5,-0.2,PM2.5 - Local Conditions,2023-07-13,18:00,2023-07-13,23:00,8,Micrograms/cubic meter (LC)
+4004,51.52,-0.2,PM2.5 - Local Conditions,2023-07-13,18:00,2023-07-13,23:00,30,Micrograms/cubic meter (LC)
 """,
     "EEA": """Station,AirPollutant,Concentration,UnitOfMeasurement,DatetimeBegin,DatetimeEnd,Validity
 Mill Lane,PM2.5,7,µg/m3,2023-07-13 23:00:00 +01:00,2023-07-14 00:00:00 +01:00,1
@@ -60,3 +66,36 @@ def test_a_pollutant_given_by_its_code_is_named_and_can_be_mapped(desk):
     text = LAYOUTS["EEA"].replace("PM2.5", "6001")
     assert 'only "6001"' in desk.refusal(text)
     assert list(desk.load(text, columns={"pm25": "6001"}).values()) == [7, 8]
+
+
+def test_sites_without_names_are_told_apart_by_position_even_with_a_stated_station(desk):
+    rows = [f"{latitude},-0.2,2023-01-14 01:00,{n}" for n, latitude in enumerate((51.501, 51.6, 55), 1)]
+    found = desk.load("\n".join(["lat,lon,time,pm25", *rows]), station="Mill Lane")
+    assert {station: value for (station, *_), value in found.items()} == {"Mill Lane": 1, "Mill Hill": 2}
+    assert list(desk.report.unknown_stations) == ["55 -0.2"]
+
+
+def test_one_site_whose_position_wanders_or_is_blank_is_the_stated_station(desk):
+    rows = [f"{place},2023-01-14 0{n}:00,{n}" for n, place in enumerate(("50.001,0", "50.002,0", ","), 1)]
+    assert list(desk.load("\n".join(["lat,lon,time,pm25", *rows]), station="Mill Hill").values()) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("header", ["dt,site,lat,lon,temp", "timestamp,site,lat,lon,P2"])
+def test_a_series_that_is_not_understood_does_not_pass_for_a_station_list(desk, header):
+    rows = [f"2023-01-14 {hour:02}:00,Elsewhere,51.5,-0.2,7" for hour in range(24)]
+    assert "--column" in desk.refusal("\n".join([header, *rows]))
+    assert len(desk.workspace.stations.network()) == 2
+
+
+def test_the_china_meteorological_administration_gives_utc(desk_in):
+    desk = desk_in("Asia/Shanghai", "54511")
+    header = "Station_Id_C,Year,Mon,Day,Hour,PRS_Sea,PRE_1h,WIN_D_Avg_2mi,WIN_S_Avg_2mi"
+    found = desk.load(f"{header}\n54511,2023,7,14,0,1004,0.5,90,2\n54511,2023,7,14,1,1004,0,999017,0\n")
+    assert [found["54511", "2023-07-14 08:00", name] for name in ("precipitation", "wind_u")] == [0.5, -2]
+    assert found["54511", "2023-07-14 09:00", "wind_u"] == 0
+
+
+@pytest.mark.parametrize(("units", "speed"), [({}, 2), ({"wind_speed": "m/s"}, 7.2)])
+def test_meteostat_gives_its_wind_in_kilometres_an_hour(desk, units, speed):
+    found = desk.load("time,wspd,wpgt\n2023-01-14 01:00:00,7.2,15\n", station="Mill Lane", units=units)
+    assert list(found.values()) == [speed]

@@ -12,7 +12,7 @@ from pm25cli.sources.tables.zones import zone_in
 # Within a line, the earlier spelling wins where a file has several.
 _KEYS = {
     "station": "station_id station_code site_id site_code location_id code id 监测点编码 站点编码 站点编号 "
-    "站点代码 站号 区站号 台站号 编码 编号 "
+    "站点代码 站号 区站号 台站号 station_id_c station_id_d 编码 编号 "
     "station_no site_no site location monitor 站点 监测点 监测站 点位 测站",
     "name": "station_name site_name location_name position_name 监测点名称 站点名称 点位名称 站名 名称",
     "alias": "name_en english_name full_name aliases acronym",
@@ -27,8 +27,8 @@ _KEYS = {
     "from_date date_from start_date hour_beginning hour_start start_hour",
     "date": "datum 日期 监测日期",
     "year": "yr 年 年份",
-    "month": "mon 月 月份",
-    "day": "日",
+    "month": "mon mo 月 月份",
+    "day": "dy 日",
     "hour": "hr hour_ending 小时 时 时次 时刻",
     "minute": "分 分钟",
     "issue_time": "issued issued_at 发布时间",
@@ -39,28 +39,28 @@ _KEYS = {
     "quantile": "q10 q50 q90",
     "flag": "",
     "variable": "parameter pollutant air_pollutant species parameter_name type 污染物 指标 项目",
-    "value": "concentration conc raw_conc reading measurement 浓度 数值 监测值",
+    "value": "concentration conc raw_conc reading measurement sample_measurement 浓度 数值 监测值",
     "unit": "units conc_unit unit_of_measurement units_of_measure 单位",
 }
 _VARIABLES = {
-    "pm25": "细颗粒物",
+    "pm25": "pm25_local_conditions 细颗粒物",
     "pm10": "可吸入颗粒物",
     "so2": "sulphur_dioxide sulfur_dioxide 二氧化硫",
     "no2": "nitrogen_dioxide 二氧化氮",
     "co": "carbon_monoxide 一氧化碳",
     "o3": "ozone 臭氧",
     "temperature": "temp air_temperature air_temp temperature_2m 2m_temperature t2m tem tavg tmean 气温 温度",
-    "dew_point": "dewp dewpt dew_point_2m dew_point_temperature d2m td 露点 露点温度",
+    "dew_point": "dewp dewpt dew_point_2m dew_point_temperature d2m td dpt dwpt 露点 露点温度",
     "relative_humidity": "rh humidity humi relative_humidity_2m rhum rhu 相对湿度 湿度",
     "cloud_cover": "total_cloud_cover tcc cloud 云量 总云量",
     "pressure": "surface_pressure station_pressure air_pressure pres press sp prs 气压 本站气压",
-    "precipitation": "precip total_precipitation precipitation_sum prcp tp rain rainfall "
+    "precipitation": "precip total_precipitation precipitation_sum prcp tp rain rainfall pre_1h "
     "降水量 降水 降雨量 雨量",
     "water_vapour": "water_vapor total_column_water_vapour tcwv",
     "wind_u": "u10 u_wind 10m_u_component_of_wind u",
     "wind_v": "v10 v_wind 10m_v_component_of_wind v",
-    "wind_speed": "wind_speed_10m ws ws10 wspm wspd wdspd 风速",
-    WIND_DIRECTION: "wind_direction_10m wind_dir wd wd10 wdir 风向",
+    "wind_speed": "wind_speed_10m ws ws10 wspm wspd wdspd win_s_avg_2mi win_s_avg_10mi 风速",
+    WIND_DIRECTION: "wind_direction_10m wind_dir wd wd10 wdir win_d_avg_2mi win_d_avg_10mi 风向",
     "boundary_layer_height": "blh pblh pbl_height 边界层高度",
     "radiation": "shortwave_radiation solar_radiation global_radiation ssrd ghi 太阳辐射 总辐射",
     "sunshine": "sunshine_duration sunshine_hours 日照时数 日照",

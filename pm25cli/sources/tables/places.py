@@ -10,7 +10,7 @@ import numpy as np
 
 from pm25cli.domain.arrays import IntArray
 from pm25cli.domain.errors import Pm25Error
-from pm25cli.domain.stations import Network, Station, spelling
+from pm25cli.domain.stations import Network, Station, cartesian_km, spelling
 from pm25cli.domain.variables import LAND, POLLUTANTS
 from pm25cli.sources.tables.headings import Heading, columns_of
 from pm25cli.sources.tables.numbers import read_position
@@ -18,6 +18,7 @@ from pm25cli.sources.tables.options import ImportOptions
 from pm25cli.sources.tables.sheet import Sheet
 
 UNKNOWN, UNNAMED = -1, -2
+SAME_SITE_KM = 0.5
 
 
 @dataclass
@@ -65,6 +66,22 @@ class Places:
         self.unknown += [word for word, number in zip(words, found[best], strict=True) if number == UNKNOWN]
         return found[best][codes]
 
+    def by_position(self, sheet: Sheet, position: list[int]) -> IntArray | None:
+        """Each row's station by where it lies, or None unless the rows are of several sites."""
+        placed = np.ones(len(sheet), bool)
+        for words, codes in map(sheet.distinct, position):
+            placed &= np.array([any(map(str.isdigit, word)) for word in words])[codes]
+        points, numbers = _points(sheet.where(placed), position)
+        sites, ours = cartesian_km(np.reshape(points, (-1, 2))), cartesian_km(self.network.positions)
+        if (np.linalg.norm(sites - sites[:1], axis=1) <= SAME_SITE_KM).all():
+            return None
+        nearest = np.array([np.linalg.norm(ours - site, axis=1).argmin() for site in sites])
+        nearest[np.linalg.norm(ours[nearest] - sites, axis=1) > SAME_SITE_KM] = UNKNOWN
+        self.unknown += ["{:g} {:g}".format(*points[n]) for n in np.flatnonzero(nearest == UNKNOWN)]
+        stations = np.full(len(sheet), UNNAMED)
+        stations[placed] = nearest[numbers]
+        return stations
+
     def of_sheet(self, sheet: Sheet, stated: str | None) -> int:
         """The station of a table without a column for it: as stated, or as its tab or file is called."""
         if stated:
@@ -98,13 +115,11 @@ def places_for(
     is_weather = variables.isdisjoint((*POLLUTANTS, *LAND, "value"))
     ours = stations is not None and UNKNOWN not in stations
     if len(position) == 2 and is_weather and not (ours or options.station or places.separate):
-        (latitudes, rows), (longitudes, columns) = (sheet.distinct(column) for column in position)
-        pairs, first, numbers = np.unique(rows.astype(int) * len(longitudes) + columns, True, True)
-        points = [
-            Station(str(pair), *read_position(sheet, row, latitudes[rows[row]], longitudes[columns[row]]))
-            for pair, row in zip(pairs, first, strict=True)
-        ]
-        return Places(Network(points), separate=True), numbers
+        points, numbers = _points(sheet, position)
+        network = Network(Station(str(number), *point) for number, point in enumerate(points))
+        return Places(network, separate=True), numbers
+    if stations is None and len(position) == 2:
+        stations = places.by_position(sheet, position)
     if stations is None:
         return places, np.full(len(sheet), places.of_sheet(sheet, options.station))
     if options.station:
@@ -114,3 +129,11 @@ def places_for(
         stations = np.where(renamed | (stations == UNNAMED), stated, stations)
         places.unknown = [] if renamed else places.unknown
     return places, stations
+
+
+def _points(sheet: Sheet, position: list[int]) -> tuple[list[tuple[float, float]], IntArray]:
+    """The different positions, and which of them each row has."""
+    (latitudes, rows), (longitudes, columns) = map(sheet.distinct, position)
+    _, first, numbers = np.unique(rows.astype(int) * len(longitudes) + columns, True, True)
+    points = [read_position(sheet, row, latitudes[rows[row]], longitudes[columns[row]]) for row in first]
+    return points, numbers

@@ -16,11 +16,12 @@ from pm25cli.sources.tables.hours import with_wind_components
 from pm25cli.sources.tables.layouts import Entries, Layout, find_layout, read_entries
 from pm25cli.sources.tables.options import ImportOptions, Setting
 from pm25cli.sources.tables.places import UNKNOWN, UNNAMED, Places, places_for
+from pm25cli.sources.tables.publishers import UCI, publisher_of
 from pm25cli.sources.tables.rows import require_no_data, time_columns, valid_rows, without_unit_row
 from pm25cli.sources.tables.sheet import Sheet
 from pm25cli.sources.tables.stamps import DAY, Stamps, read_stamps
-from pm25cli.sources.tables.timing import Timing, is_uci
-from pm25cli.sources.tables.units import UNITS, WIND_DIRECTION
+from pm25cli.sources.tables.timing import Timing
+from pm25cli.sources.tables.units import WIND_DIRECTION
 
 FORMS = {"hourly": "hourly", "daily": "daily weather", "yearly": "yearly land", "runs": "weather runs"}
 HOLDS = {"hourly": POLLUTANTS + WEATHER, "daily": WEATHER, "yearly": LAND, "runs": WEATHER}
@@ -31,11 +32,8 @@ def values_in(sheet: Sheet, headings: Mapping[int, Heading], setting: Setting) -
     findings, options = Findings(""), setting.options
     _refuse_forecasts(sheet, headings)
     sheet, headings = without_unit_row(sheet, headings)
-    if columns_of(headings, "flag") or is_uci(sheet):
-        # pm25's own exports and the UCI files are known to be in the product's units.
-        headings = {
-            i: replace(h, unit=UNITS[h.role][0]) if h.role in UNITS else h for i, h in headings.items()
-        }
+    publisher = publisher_of(sheet)
+    headings = publisher.with_units(headings)
     wide = not options.station and not columns_of(headings, "station", "name", "alias", "city")
     places = Places(setting.weather_stations or setting.network, separate=bool(setting.weather_stations))
     layout = find_layout(sheet, headings, places, wide)
@@ -97,7 +95,7 @@ def values_in(sheet: Sheet, headings: Mapping[int, Heading], setting: Setting) -
         stamps = replace(stamps, clock=3600.0 * hour[held])
     days_ahead = entries.by_slot("days_ahead")
     tables = timing.tables(kind, table, stamps, None if days_ahead is None else days_ahead[held])
-    findings.form = "UCI Beijing" if is_uci(sheet) else FORMS[kind]
+    findings.form = "UCI Beijing" if publisher is UCI else FORMS[kind]
     for part in tables:
         if any(name in VARIABLES for name in part.columns):
             (findings.elsewhere if places.separate else findings.batches).append(_batch(kind, part, places))

@@ -10,7 +10,6 @@ import pandas as pd
 
 from pm25cli.domain.arrays import BoolArray, IntArray
 from pm25cli.domain.batch import Kind
-from pm25cli.domain.presets import CHINA_ZONE
 from pm25cli.domain.time import seconds
 from pm25cli.domain.variables import LAND
 from pm25cli.sources.tables.findings import Findings
@@ -18,17 +17,13 @@ from pm25cli.sources.tables.headings import Heading, columns_of
 from pm25cli.sources.tables.hours import into_hours, without_repeats
 from pm25cli.sources.tables.numbers import read_numbers
 from pm25cli.sources.tables.options import Setting
+from pm25cli.sources.tables.publishers import publisher_of
 from pm25cli.sources.tables.sheet import Sheet, quoted
 from pm25cli.sources.tables.stamps import DAY, Stamps, read_stamps, to_utc
-from pm25cli.sources.tables.units import plain, possible
+from pm25cli.sources.tables.units import possible
 from pm25cli.sources.tables.zones import find_zone, parse_zone, zone_in_titles
 
-UCI_HEADINGS = {"year", "wspm", "dewp", "pres", "wd"}
 BEGINNING = re.compile(r"hour[ -]beginning|(?:beginning|start) of (?:the|each) hour", re.IGNORECASE)
-
-
-def is_uci(sheet: Sheet) -> bool:
-    return {plain(text) for text in sheet.header} >= UCI_HEADINGS
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,7 @@ class Timing:
         self._note_repeats(conflicts)
         roles = {self.headings[column].role for column in self.columns.values() if column in self.headings}
         stated = "start_time" in roles or any(map(BEGINNING.search, self.sheet.titles))
+        stated |= publisher_of(self.sheet).hour_beginning
         tables, joined = into_hours(table, self.setting.clock, self.setting.options.hour_beginning or stated)
         if joined:
             self.findings.notes.append("Averaged values more frequent than hourly into their hours.")
@@ -99,7 +95,7 @@ class Timing:
         """The zones of stamps without an offset, each with its entries."""
         headed = (self.headings[column].zone for column in columns if column in self.headings)
         stated = next(filter(None, (self.setting.options.timezone, *headed)), None)
-        default = CHINA_ZONE if is_uci(self.sheet) else self.setting.clock.zone
+        default = publisher_of(self.sheet).zone or self.setting.clock.zone
         usual = parse_zone(stated or zone_in_titles(self.sheet.titles) or default)
         if stated or not (named := self.columns_of("zone")):
             return [(usual, slice(None))]
