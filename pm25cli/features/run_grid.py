@@ -18,6 +18,8 @@ from pm25cli.features.quality import plausible
 
 DAY = 24
 STATION_RUNS_AT_ONCE = 20_000
+DAILY_STATIONS = 500
+"""For more, reading every day's run would take seconds, so days are skipped."""
 
 
 def runs_on_grid(
@@ -54,7 +56,8 @@ def with_first_days(
     """A source's past days and, on each UTC day without them, the first 24 hours of its first run."""
     store, clock, network = features.workspace.runs, features.workspace.clock, features.network
     stored = store.issue_times(clock.time(hours[0]), clock.time(hours[-1]), source)
-    stored = stored[~stored.normalize().duplicated()]
+    days = clock.hours(stored) // DAY
+    stored = stored[~pd.Index(days).duplicated() & (days % min(1 + len(network) // DAILY_STATIONS, 4) == 0)]
     for values in past.values():
         stored = stored[np.isnan(values[:, clock.hours(stored) - hours.start]).all(0)]
     if stored.empty:
