@@ -99,3 +99,35 @@ def test_the_china_meteorological_administration_gives_utc(desk_in):
 def test_meteostat_gives_its_wind_in_kilometres_an_hour(desk, units, speed):
     found = desk.load("time,wspd,wpgt\n2023-01-14 01:00:00,7.2,15\n", station="Mill Lane", units=units)
     assert list(found.values()) == [speed]
+
+
+@pytest.mark.parametrize(
+    ("zone", "stamp"),
+    [
+        ("0,GMT,GMT", "14T01:00"),
+        ("7200,Europe/Berlin,CEST", "14T03:00"),
+        ("-12600,America/St_Johns,NST", "13T21:30"),
+    ],
+)
+@pytest.mark.parametrize("more", [False, True])
+def test_open_meteos_csv_is_read_below_its_sites_details_and_at_their_offset(desk, zone, stamp, more):
+    lines = [
+        "latitude,longitude,elevation,utc_offset_seconds,timezone,timezone_abbreviation",
+        f"51.5,-0.2,NaN,{zone}",
+        "",
+        "time,wind_speed_10m (km/h)" + ",rain (mm)" * more,
+        f"2023-01-{stamp},7.2" + ",0" * more,
+    ]
+    assert (
+        desk.load("\n".join(lines), station="Mill Lane")["Mill Lane", "2023-01-14 01:00", "wind_speed"] == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "stamp"), [("298.15,100000,0.001,360000", "01:00 summer"), ("25,1000,1,100", "00:00 summer")]
+)
+def test_era5s_csv_is_in_utc_and_its_own_units_unless_it_was_converted(desk, values, stamp):
+    text = f"valid_time,t2m,sp,tp,ssrd,latitude,longitude\n2023-07-14 00:00:00,{values},51.5,-0.25\n"
+    found = desk.load(text, station="Mill Lane")
+    assert {key[1] for key in found} == {f"2023-07-14 {stamp}"}
+    assert list(found.values()) == [25, 1000, 1, 100]

@@ -60,7 +60,10 @@ def _parquet(content: bytes, name: str) -> Sheet:
 
 
 def _best_header(rows: Iterable[Sequence[str]], known: Known) -> int | None:
-    """The first row with the most known headings. One with a time beats a title such as `Station,1001A`."""
+    """The first row with the most known headings.
+
+    One with a time beats a title such as `Station,1001A`, or a table of the site's details above it.
+    """
     best, found = (0.0, 0), None
     for index, cells in enumerate(rows):
         if len(cells) > MOST_COLUMNS:
@@ -69,10 +72,10 @@ def _best_header(rows: Iterable[Sequence[str]], known: Known) -> int | None:
         headings = list(islice(filter(known, map(tidy, texts)), SURELY_A_HEADER))
         timed = any(heading and heading.role in CLOCKS for heading in map(understand, headings))
         score = (len(headings) + timed / 2, len(texts))
+        if timed and len(headings) > 1 and max(best[0], len(headings)) >= SURELY_A_HEADER:
+            return index
         if score[0] and len(cells) > 1 and (score[0] > best[0] or (best[1] < 2 and score > best)):
             best, found = score, index
-        if best[0] >= SURELY_A_HEADER:
-            break
     return found
 
 

@@ -1,5 +1,6 @@
 """What a publisher's tables leave unsaid. Each is known by headings that nobody else combines."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -32,9 +33,21 @@ UCI = Publisher(frozenset({"year", "wspm", "dewp", "pres", "wd"}), CHINA_ZONE, u
 CMA = [Publisher(frozenset({key, "year", "mon", "day"}), "UTC") for key in ("stationidc", "stationidd")]
 US_EPA = Publisher(frozenset({"samplemeasurement", "timegmt"}), hour_beginning=True)
 METEOSTAT = Publisher(frozenset({"wspd", "wpgt"}), units={"wind_speed": "km/h"})
+ERA5 = Publisher(
+    frozenset({"validtime", "latitude", "longitude", "t2m"}),
+    "UTC",
+    units={"temperature": "K", "dew_point": "K", "pressure": "Pa", "precipitation": "m"}
+    | {"radiation": "J/m2", "cloud_cover": "fraction"},
+)
+KELVIN = re.compile(r"[23]\d\d(?!\d)")
 ANYONE = Publisher(frozenset())
 
 
 def publisher_of(sheet: Sheet) -> Publisher:
-    headings = set(map(plain, sheet.header))
-    return next(p for p in (OWN_EXPORT, UCI, *CMA, US_EPA, METEOSTAT, ANYONE) if p.headings <= headings)
+    headings = list(map(plain, sheet.header))
+    known = (OWN_EXPORT, UCI, *CMA, US_EPA, METEOSTAT, ERA5, ANYONE)
+    found = next(publisher for publisher in known if publisher.headings.issubset(headings))
+    # Whoever has converted ERA5's units may have converted its times too.
+    if found is ERA5 and not (len(sheet) and KELVIN.match(sheet.row(0)[headings.index("t2m")])):
+        return ANYONE
+    return found

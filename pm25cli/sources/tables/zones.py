@@ -10,6 +10,9 @@ from pm25cli.sources.tables.numbers import normal
 
 OFFSET = r"(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-]) ?(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?"
 _ZONE = re.compile(r"(?:(?:utc|gmt)(?![a-z]|_off)|世界时)\s*([+-]\s*\d{1,2}(?::?\d\d)?)?", re.IGNORECASE)
+_OPEN_METEO = re.compile(
+    r'utc_offset_seconds.*\n.*?[,;\s"](?P<sign>-?)(?P<seconds>\d{1,5})[,;\s"]+[A-Z][A-Za-z]{2}'
+)
 _STATEMENT = re.compile(r"(?:time ?zone|times (?:are|in)|时区).{0,100}", re.IGNORECASE)
 _MENTION = re.compile(r"all data.{0,12}(?:utc|gmt).*|\((?:utc|gmt)\)|\bin (?:utc|gmt).*|世界时|北京时")
 _OTHER_TIMES = re.compile(r"\d:\d\d|exported|generated|created|downloaded|retrieved|updated|local|导出")
@@ -48,6 +51,9 @@ def zone_in(text: str) -> str | None:
 
 def zone_in_titles(titles: Sequence[str]) -> str | None:
     """The zone that lines above a header give for its times. When the file was exported is another matter."""
+    if stated := _OPEN_METEO.search("\n".join(titles)):
+        minutes = int(stated["seconds"]) // 60
+        return f"{stated['sign'] or '+'}{minutes // 60:02}:{minutes % 60:02}"
     if statement := _STATEMENT.search(" ".join(titles)):
         return zone_in(statement[0])
     for line in map(normal, titles):
