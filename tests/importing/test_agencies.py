@@ -29,6 +29,10 @@ Sample Measurement,Units of Measure
 1103,51.5,-0.2,PM2.5 - Local Conditions,2023-07-13,18:00,2023-07-13,23:00,8,Micrograms/cubic meter (LC)
 4004,51.52,-0.2,PM2.5 - Local Conditions,2023-07-13,18:00,2023-07-13,23:00,30,Micrograms/cubic meter (LC)
 """,
+    "openair": """site,code,date,pm2.5,air_temp
+Mill Lane,ML1,2023-07-13 22:00:00,7,NA
+Mill Lane,ML1,2023-07-13 23:00:00,8,NA
+""",
     "EEA": """Station,AirPollutant,Concentration,UnitOfMeasurement,DatetimeBegin,DatetimeEnd,Validity
 Mill Lane,PM2.5,7,µg/m3,2023-07-13 23:00:00 +01:00,2023-07-14 00:00:00 +01:00,1
 Mill Lane,PM2.5,8,µg/m3,2023-07-14 00:00:00 +01:00,2023-07-14 01:00:00 +01:00,2
@@ -131,3 +135,12 @@ def test_era5s_csv_is_in_utc_and_its_own_units_unless_it_was_converted(desk, val
     found = desk.load(text, station="Mill Lane")
     assert {key[1] for key in found} == {f"2023-07-14 {stamp}"}
     assert list(found.values()) == [25, 1000, 1, 100]
+
+
+def test_a_monitors_status_marks_are_named_together_and_can_reject_their_values(desk):
+    cells = enumerate(["7", "80(RM)", "81.5(RM)", "9 #"], 1)
+    text = "\n".join(
+        ["站点名称,时间,细颗粒物(PM2.5)", *(f"Mill Lane,2023-01-14 0{n}:00,{v}" for n, v in cells)]
+    )
+    assert '--missing "(RM)" --missing "#"' in desk.refusal(text)
+    assert desk.load(text, missing=("(RM)", "#")) == {("Mill Lane", "2023-01-14 01:00", "pm25"): 7}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pm25cli.domain.variables import VARIABLES
+from pm25cli.domain.variables import POLLUTANTS, VARIABLES
 from pm25cli.sources.tables.units import UNITS, WIND_DIRECTION, Unit, find_unit, plain
 from pm25cli.sources.tables.zones import zone_in
 
@@ -22,7 +22,7 @@ _KEYS = {
     "background": "对照点 是否对照点",
     "city_mean": "",
     "time": "datetime timestamp time_point end_time time_end datetime_end datetime_to end date_and_time "
-    "obs_time observation_time 时间 监测时间 日期时间 观测时间 数据时间 __index_level_0__",
+    "obs_time observation_time measurement_date 时间 监测时间 日期时间 观测时间 数据时间 __index_level_0__",
     "start_time": "time_start datetime_start datetime_begin datetime_from start 开始时间 "
     "from_date date_from start_date hour_beginning hour_start start_hour",
     "date": "datum 日期 监测日期",
@@ -76,6 +76,13 @@ _WORDS = {
     for role, words in (_KEYS | _VARIABLES).items()
     for rank, word in enumerate([role if role != "flag" else "pm25_flag", *words.split()])
 }
+_WORDS |= {
+    twice: (role, 50)
+    for role in POLLUTANTS
+    for word in map(plain, _VARIABLES[role].split())
+    for twice in (word + role, role + word)
+}
+"""A name beside its formula, as in `Ozone (O3)`."""
 _QUALIFIERS = re.compile(
     r"^(?:mean|avg|average|hourly|平均)"
     r"|(?:mean|avg|concentration|conc|value|浓度|principal|(?:particulatematter)?hourlymeasured)$"

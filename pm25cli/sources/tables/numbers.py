@@ -94,14 +94,28 @@ def _parsed(
                 f"{cell} could be {min(reading.values(), key=abs):g} or {max(reading.values(), key=abs):g}. "
                 "Pass --decimal , or --decimal . to name the decimal mark."
                 if reading
-                else f"{cell} is not a number. Correct it, or pass --missing {quoted(originals[code])}.",
+                else f"{cell} is not a number. {_remedy(originals[code], originals, readings)}",
             )
     return values[codes]
 
 
+def _remedy(text: str, texts: list[str], readings: list[dict[str, float]]) -> str:
+    if not _mark(text):
+        return f"Correct it, or pass --missing {quoted(text)}."
+    marks = dict.fromkeys(_mark(other) for other, reading in zip(texts, readings, strict=True) if not reading)
+    flags = " ".join(f"--missing {quoted(mark)}" for mark in [*filter(None, marks)][:8])
+    return f"Correct it or, if such a mark rejects its value, pass {flags}."
+
+
+def _mark(text: str) -> str | None:
+    """What follows a number, as a monitor's status does in `8(RM)` or `8#`."""
+    found = re.fullmatch(r"[+-]?\d[\d.,]*+\s*+(\D+)", text)
+    return found[1] if found else None
+
+
 def _readings(text: str, words: Mapping[str, float]) -> dict[str, float]:
     """The value of a cell under each decimal mark with which it is a number."""
-    if text in words or GAPS.fullmatch(text):
+    if text in words or GAPS.fullmatch(text) or np.isnan(words.get(_mark(text) or text, 0)):
         return dict.fromkeys(_OTHER, words.get(text, np.nan))
     text = re.sub(r"(?<=\d)[ '’](?=\d{3}(?!\d))", "", text)
     if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):

@@ -32,6 +32,7 @@ OWN_EXPORT = Publisher(frozenset({"pm25flag"}), units=OUR_UNITS)
 UCI = Publisher(frozenset({"year", "wspm", "dewp", "pres", "wd"}), CHINA_ZONE, units=OUR_UNITS)
 CMA = [Publisher(frozenset({key, "year", "mon", "day"}), "UTC") for key in ("stationidc", "stationidd")]
 US_EPA = Publisher(frozenset({"samplemeasurement", "timegmt"}), hour_beginning=True)
+OPENAIR = Publisher(frozenset({"site", "code", "date", "airtemp"}), "UTC", hour_beginning=True)
 METEOSTAT = Publisher(frozenset({"wspd", "wpgt"}), units={"wind_speed": "km/h"})
 ERA5 = Publisher(
     frozenset({"validtime", "latitude", "longitude", "t2m"}),
@@ -45,7 +46,7 @@ ANYONE = Publisher(frozenset())
 
 def publisher_of(sheet: Sheet) -> Publisher:
     headings = list(map(plain, sheet.header))
-    known = (OWN_EXPORT, UCI, *CMA, US_EPA, METEOSTAT, ERA5, ANYONE)
+    known = (OWN_EXPORT, UCI, *CMA, US_EPA, OPENAIR, METEOSTAT, ERA5, ANYONE)
     found = next(publisher for publisher in known if publisher.headings.issubset(headings))
     # Whoever has converted ERA5's units may have converted its times too.
     if found is ERA5 and not (len(sheet) and KELVIN.match(sheet.row(0)[headings.index("t2m")])):
