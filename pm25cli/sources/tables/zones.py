@@ -1,18 +1,20 @@
 """The time zone that an option, a heading or a title states."""
 
+import csv
 import re
 from collections.abc import Sequence
 from datetime import timedelta, timezone, tzinfo
+from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
-from pm25cli.domain.errors import UsageError, suggestion
+from pm25cli.domain.errors import Pm25Error, UsageError, suggestion
 from pm25cli.sources.tables.numbers import normal
+from pm25cli.sources.tables.sheet import quoted
+from pm25cli.sources.tables.units import plain
 
 OFFSET = r"(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-]) ?(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?"
+OFFSET_HEADING = "utcoffsetseconds"
 _ZONE = re.compile(r"(?:(?:utc|gmt)(?![a-z]|_off)|世界时)\s*([+-]\s*\d{1,2}(?::?\d\d)?)?", re.IGNORECASE)
-_OPEN_METEO = re.compile(
-    r'utc_offset_seconds.*\n.*?[,;\s"](?P<sign>-?)(?P<seconds>\d{1,5})[,;\s"]+[A-Z][A-Za-z]{2}'
-)
 _STATEMENT = re.compile(r"(?:time ?zone|times (?:are|in)|时区).{0,100}", re.IGNORECASE)
 _MENTION = re.compile(r"all data.{0,12}(?:utc|gmt).*|\((?:utc|gmt)\)|\bin (?:utc|gmt).*|世界时|北京时")
 _OTHER_TIMES = re.compile(r"\d:\d\d|exported|generated|created|downloaded|retrieved|updated|local|导出")
@@ -51,12 +53,23 @@ def zone_in(text: str) -> str | None:
 
 def zone_in_titles(titles: Sequence[str]) -> str | None:
     """The zone that lines above a header give for its times. When the file was exported is another matter."""
-    if stated := _OPEN_METEO.search("\n".join(titles)):
-        minutes = int(stated["seconds"]) // 60
-        return f"{stated['sign'] or '+'}{minutes // 60:02}:{minutes % 60:02}"
+    for headings, cells in pairwise(filter(None, titles)):
+        if OFFSET_HEADING in plain(headings):
+            return _offset_below(headings, cells)
     if statement := _STATEMENT.search(" ".join(titles)):
         return zone_in(statement[0])
     for line in map(normal, titles):
         if (mention := _MENTION.search(line)) and not _OTHER_TIMES.search(line[: mention.start()]):
             return zone_in(mention[0])
     return None
+
+
+def _offset_below(headings: str, cells: str) -> str:
+    """Open-Meteo's stamps keep one offset all year, which a line of the site's details gives."""
+    separator = next(mark for mark in ";\t|, " if mark in headings or mark == " ")
+    names, values = (next(csv.reader([line], delimiter=separator)) for line in (headings, cells))
+    seconds = dict(zip(map(plain, names), values, strict=False)).get(OFFSET_HEADING, "").strip()
+    if not (found := re.fullmatch(r"(-?)(\d{1,5})(?:[.,]0)?", seconds)):
+        raise Pm25Error(f"{quoted(seconds)} is not an offset from UTC in seconds. Pass --timezone.")
+    minutes = int(found[2]) // 60
+    return f"{found[1] or '+'}{minutes // 60:02}:{minutes % 60:02}"
