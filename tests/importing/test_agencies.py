@@ -144,3 +144,9 @@ def test_a_monitors_status_marks_are_named_together_and_can_reject_their_values(
     )
     assert '--missing "(RM)" --missing "#"' in desk.refusal(text)
     assert desk.load(text, missing=("(RM)", "#")) == {("Mill Lane", "2023-01-14 01:00", "pm25"): 7}
+
+
+def test_an_offset_that_a_spreadsheet_has_mangled_is_not_guessed(desk):
+    text = "latitude;utc_offset_seconds\n51,5;7.200\n\ntime;temperature_2m\n2023-01-14T01:00;5\n"
+    assert 'air.csv: "7.200" is not an offset' in desk.refusal(text, station="Mill Lane")
+    assert list(desk.load(text, station="Mill Lane", timezone="+02:00").values()) == [5]

@@ -96,7 +96,7 @@ class Timing:
         headed = (self.headings[column].zone for column in columns if column in self.headings)
         stated = next(filter(None, (self.setting.options.timezone, *headed)), None)
         default = publisher_of(self.sheet).zone or self.setting.clock.zone
-        usual = parse_zone(stated or zone_in_titles(self.sheet.titles) or default)
+        usual = parse_zone(stated or zone_in_titles(self.sheet) or default)
         if stated or not (named := self.columns_of("zone")):
             return [(usual, slice(None))]
         words, codes = self.sheet.distinct(named[0])

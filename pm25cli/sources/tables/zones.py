@@ -2,14 +2,13 @@
 
 import csv
 import re
-from collections.abc import Sequence
 from datetime import timedelta, timezone, tzinfo
 from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from pm25cli.domain.errors import Pm25Error, UsageError, suggestion
 from pm25cli.sources.tables.numbers import normal
-from pm25cli.sources.tables.sheet import quoted
+from pm25cli.sources.tables.sheet import Sheet, quoted
 from pm25cli.sources.tables.units import plain
 
 OFFSET = r"(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[+-]) ?(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?"
@@ -51,25 +50,25 @@ def zone_in(text: str) -> str | None:
     return (found[1] or "UTC") if found else None
 
 
-def zone_in_titles(titles: Sequence[str]) -> str | None:
+def zone_in_titles(sheet: Sheet) -> str | None:
     """The zone that lines above a header give for its times. When the file was exported is another matter."""
-    for headings, cells in pairwise(filter(None, titles)):
+    for headings, cells in pairwise(filter(None, sheet.titles)):
         if OFFSET_HEADING in plain(headings):
-            return _offset_below(headings, cells)
-    if statement := _STATEMENT.search(" ".join(titles)):
+            return _offset_below(sheet, headings, cells)
+    if statement := _STATEMENT.search(" ".join(sheet.titles)):
         return zone_in(statement[0])
-    for line in map(normal, titles):
+    for line in map(normal, sheet.titles):
         if (mention := _MENTION.search(line)) and not _OTHER_TIMES.search(line[: mention.start()]):
             return zone_in(mention[0])
     return None
 
 
-def _offset_below(headings: str, cells: str) -> str:
+def _offset_below(sheet: Sheet, headings: str, cells: str) -> str:
     """Open-Meteo's stamps keep one offset all year, which a line of the site's details gives."""
     separator = next(mark for mark in ";\t|, " if mark in headings or mark == " ")
     names, values = (next(csv.reader([line], delimiter=separator)) for line in (headings, cells))
     seconds = dict(zip(map(plain, names), values, strict=False)).get(OFFSET_HEADING, "").strip()
     if not (found := re.fullmatch(r"(-?)(\d{1,5})(?:[.,]0)?", seconds)):
-        raise Pm25Error(f"{quoted(seconds)} is not an offset from UTC in seconds. Pass --timezone.")
+        raise Pm25Error(f"{sheet.name}: {quoted(seconds)} is not an offset in seconds. Pass --timezone.")
     minutes = int(found[2]) // 60
     return f"{found[1] or '+'}{minutes // 60:02}:{minutes % 60:02}"
