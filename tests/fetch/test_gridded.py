@@ -129,6 +129,11 @@ def test_hours_still_to_come_need_an_issue_time(read):
     assert (kind, list(run["issue_time"])) == ("runs", [issued] * 2)
 
 
+@pytest.mark.parametrize("name", ["U10M", "10m_u_component_of_wind"])
+def test_a_wind_is_read_under_nasas_name_and_era5s_long_one(read, name):
+    assert set(read(grid(name, np.full(len(HOURS), 3), "m s**-1"))[1]["wind_u"].round(3)) == {3}
+
+
 def test_a_unit_is_never_guessed(read):
     for units in ("", "furlongs"):
         with pytest.raises(Pm25Error, match="--unit temperature="):
