@@ -66,6 +66,8 @@ def with_first_days(
     step = max(1, STATION_RUNS_AT_ONCE // len(network))
     for issued in (stored[first : first + step] for first in range(0, len(stored), step)):
         table, starts = store.read(issued, source, DAY + LONGEST_STEP_HOURS), clock.hours(issued)
+        if table.empty:
+            continue
         grid = runs_on_grid(table, network, clock, names, issued, starts, DAY)[0]
         for start, day in zip(starts - hours.start, grid, strict=True):
             joined[..., start : start + DAY] = np.moveaxis(day, -1, 0)

@@ -87,10 +87,7 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
 
     def read(message: int) -> None:
         name = eccodes.codes_get_string(message, "cfVarName")
-        if (
-            unnamed := name == "unknown"
-            and tuple(_number(message, key) for key in CODE_KEYS) == NCEP_BOUNDARY_LAYER
-        ):
+        if name == "unknown" and tuple(_number(message, key) for key in CODE_KEYS) == NCEP_BOUNDARY_LAYER:
             name = "hpbl"
         if name.lower() not in NAMES or not eccodes.codes_is_defined(message, "latitudes"):
             others[name] = np.nan
@@ -99,14 +96,13 @@ def grib_datasets(path: Path, wanted: Wanted) -> Generator[xr.Dataset]:
         if grid not in grids:
             grids[grid] = _wanted_cells(message, wanted)
         if not (variable := variables.get((name, *kind))):
-            notes = _notes(message) | ({"units": "m"} if unnamed else {})
+            notes = _notes(message) | ({"units": "m"} if name == "hpbl" else {})
             variable = variables[name, *kind] = Variable(name, notes, *grids[grid])
         eccodes.codes_set_double(message, "missingValue", MISSING)
         variable.rows.setdefault(stamp := _stamp(message), spool.tell())
         if step_type in ("accum", "avg") and variable.notes.get("GRIB_marsClass") not in ERA5_CLASSES:
-            variable.periods.setdefault(
-                stamp, Period(_number(message, "startStep"), _number(message, "endStep"))
-            )
+            period = Period(_number(message, "startStep"), _number(message, "endStep"))
+            variable.periods.setdefault(stamp, period)
         values = eccodes.codes_get_double_array(message, "values")
         spool.write(values[variable.cells].astype(np.float32).tobytes())
 

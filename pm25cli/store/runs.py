@@ -4,8 +4,10 @@ Each write is one new file, so it commits by a rename. The file is named for its
 time and kept in the month of the last, which lets a reader skip files and months by name.
 """
 
+import logging
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -17,7 +19,16 @@ import pyarrow.parquet as pq
 
 from pm25cli.domain import time
 from pm25cli.store.changes import Changes, source_name, variables_in
-from pm25cli.store.formats import months_of, read_parquet, reporting_damage, store_lock, write_parquet
+from pm25cli.store.formats import (
+    months_of,
+    noting_damage,
+    read_parquet,
+    reporting_damage,
+    store_lock,
+    write_parquet,
+)
+
+log = logging.getLogger(__name__)
 
 KEY = ["issue_time", "station", "valid_time"]
 STAMP = "%Y%m%dT%H%M%SZ"
@@ -61,14 +72,16 @@ class RunStore:
     ) -> pd.DataFrame:
         """These runs in order of arrival: issue_time, station, valid_time, received, source, variables.
 
-        Given `hours`, each ends that long after its issue.
+        Given `hours`, they are only a sample: each ends that long after its issue, and a damaged file is
+        left out with a warning.
         """
         wanted = pd.DatetimeIndex(sorted(issue_times)).tz_convert("UTC")
         tables = []
         for file in self._files(wanted[0], wanted[-1], source):
             if wanted.searchsorted(file.first) < wanted.searchsorted(file.last, "right"):
-                table = _read(file, wanted, hours)
-                tables.append(table[table["issue_time"].isin(wanted)].assign(source=file.source))
+                with nullcontext() if hours is None else noting_damage(log.warning):
+                    table = _read(file, wanted, hours)
+                    tables.append(table[table["issue_time"].isin(wanted)].assign(source=file.source))
         tables = sorted(
             (table for table in tables if len(table)), key=lambda table: table["received"].iloc[0]
         )

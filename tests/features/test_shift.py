@@ -70,3 +70,14 @@ def test_runs_from_before_the_first_past_days_are_corrected_too(town):
     town.write("a", LIVE_WEATHER, first=HOURS - 5, temperature=[13] * 5)
     store_runs(town, LIVE_WEATHER, temperature=13)
     assert ahead(town, "temperature") == pytest.approx([10] * 3, abs=0.2)
+
+
+def test_a_damaged_old_run_is_named_and_the_rest_still_correct(town, caplog):
+    town.write("a", temperature=[10] * HOURS)
+    for day in range(DAYS + 1):
+        run = {"issue_time": town.times([24 * day])[0], "valid_time": town.times(24 * day + np.arange(30))}
+        town.workspace.runs.write("import", pd.DataFrame(run).assign(station="a", temperature=13))
+    oldest = min(town.workspace.runs.root.rglob("*.parquet"))
+    oldest.write_bytes(b"cut")
+    assert ahead(town, "temperature") == pytest.approx([10] * 3, abs=0.2)
+    assert oldest.name in caplog.text
