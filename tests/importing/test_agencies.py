@@ -150,3 +150,9 @@ def test_an_offset_that_a_spreadsheet_has_mangled_is_not_guessed(desk):
     text = "latitude;utc_offset_seconds\n51,5;7.200\n\ntime;temperature_2m\n2023-01-14T01:00;5\n"
     assert 'air.csv: "7.200" is not an offset' in desk.refusal(text, station="Mill Lane")
     assert list(desk.load(text, station="Mill Lane", timezone="+02:00").values()) == [5]
+
+
+def test_a_station_named_like_a_clock_does_not_become_its_lists_header(desk):
+    path = desk.write("id,acronym,lat,lon\nMill Hill,HR,51.6,-0.2\nMoor,MO,52,-1\n", "sites.csv")
+    assert not desk.run(path).failures
+    assert desk.workspace.stations.network().find("Moor")

@@ -72,10 +72,14 @@ def _best_header(rows: Iterable[Sequence[str]], known: Known) -> int | None:
         headings = list(islice(filter(known, map(tidy, texts)), SURELY_A_HEADER))
         timed = any(heading and heading.role in CLOCKS for heading in map(understand, headings))
         score = (len(headings) + timed / 2, len(texts))
-        if timed and len(headings) > 1 and max(best[0], len(headings)) >= SURELY_A_HEADER:
-            return index
-        if score[0] and len(cells) > 1 and (score[0] > best[0] or (best[1] < 2 and score > best)):
+        if best[0] >= SURELY_A_HEADER:
+            # A station's row has its position, so one called HR does not pass for a header with an hour.
+            if timed and len(headings) > 1 and not any(re.match(r"\W*\d", text) for text in texts):
+                return index
+        elif score[0] and len(cells) > 1 and (score[0] > best[0] or (best[1] < 2 and score > best)):
             best, found = score, index
+            if score[0] > SURELY_A_HEADER:
+                break
     return found
 
 
