@@ -89,7 +89,7 @@ def values_in(sheet: Sheet, headings: Mapping[int, Heading], setting: Setting) -
             rows[unnamed][0], "this row has values but no station. Fill it in, or delete the row."
         )
 
-    timing = Timing(sheet, headings, columns, rows, setting, findings)
+    timing = Timing(sheet, headings, columns, rows, publisher, setting, findings)
     stamps = stamps.where(rows)
     if (hour := entries.by_slot("hour")) is not None:
         stamps = replace(stamps, clock=3600.0 * hour[held])

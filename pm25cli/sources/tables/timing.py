@@ -17,7 +17,7 @@ from pm25cli.sources.tables.headings import Heading, columns_of
 from pm25cli.sources.tables.hours import into_hours, without_repeats
 from pm25cli.sources.tables.numbers import read_numbers
 from pm25cli.sources.tables.options import Setting
-from pm25cli.sources.tables.publishers import publisher_of
+from pm25cli.sources.tables.publishers import Publisher
 from pm25cli.sources.tables.sheet import Sheet, quoted
 from pm25cli.sources.tables.stamps import DAY, Stamps, read_stamps, to_utc
 from pm25cli.sources.tables.units import possible
@@ -34,6 +34,7 @@ class Timing:
     """Those that gave the stamps."""
     rows: IntArray
     """Each entry's row of the sheet."""
+    publisher: Publisher
     setting: Setting
     findings: Findings
 
@@ -63,7 +64,7 @@ class Timing:
         self._note_repeats(conflicts)
         roles = {self.headings[column].role for column in self.columns.values() if column in self.headings}
         stated = "start_time" in roles or any(map(BEGINNING.search, self.sheet.titles))
-        stated |= publisher_of(self.sheet).hour_beginning
+        stated |= self.publisher.hour_beginning
         tables, joined = into_hours(table, self.setting.clock, self.setting.options.hour_beginning or stated)
         if joined:
             self.findings.notes.append("Averaged values more frequent than hourly into their hours.")
@@ -95,7 +96,7 @@ class Timing:
         """The zones of stamps without an offset, each with its entries."""
         headed = (self.headings[column].zone for column in columns if column in self.headings)
         stated = next(filter(None, (self.setting.options.timezone, *headed)), None)
-        default = publisher_of(self.sheet).zone or self.setting.clock.zone
+        default = self.publisher.zone or self.setting.clock.zone
         usual = parse_zone(stated or zone_in_titles(self.sheet) or default)
         if stated or not (named := self.columns_of("zone")):
             return [(usual, slice(None))]
