@@ -56,7 +56,9 @@ def reconcile(
     for source in sorted(sources, key=lambda source: source != LIVE_WEATHER):
         held = [name for name in WEATHER if source == LIVE_WEATHER and BRIDGE + name in columns]
         past = {name: columns.pop(BRIDGE + name) for name in held}
-        shifts[source] = _measure(columns, with_first_days(features, source, past, names, hours), hours)
+        comparable = [name for name in names if name in columns and name not in UNCORRECTED]
+        live = with_first_days(features, source, past, comparable, hours) if comparable else past
+        shifts[source] = _measure(columns, live, hours)
         for name, values in past.items():
             shift = shifts[source].get(name)
             fill_column(columns, name, shift.corrected(values, np.array(hours)) if shift else values)

@@ -5,11 +5,11 @@ from itertools import batched
 import numpy as np
 
 from pm25cli.features.panel import REGION, Panel
+from pm25cli.features.run_grid import DAY
 from pm25cli.features.runs import load_runs
 from pm25cli.features.windows import Windows
 from pm25cli.store.runs import RunStore
 
-DAY = 24
 DAYS_AT_ONCE = 8
 
 
